@@ -1,0 +1,3 @@
+from ragvet.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Cases: what they are, how users' files become them, and how their text is cut up."""

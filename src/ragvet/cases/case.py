@@ -1,0 +1,53 @@
+"""A case: one question, with whatever is known about how it was and should be answered."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    role: str
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    text: str | None = None
+    id: str | None = None
+    doc_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """`contexts` is None when nothing is known about retrieval, and empty when it returned nothing."""
+
+    id: str
+    question: str
+    group: str
+    history: tuple[Turn, ...] = ()
+    rewritten_query: str | None = None
+    contexts: tuple[Passage, ...] | None = None
+    extra_context: str | None = None
+    answer: str | None = None
+    model: str | None = None
+    error: str | None = None
+    latency_ms: float | None = None
+    thumbs: Literal["up", "down"] | None = None
+    reference: str | None = None
+    relevant_ids: dict[str, float] = field(default_factory=dict)
+    evidence: tuple[str, ...] = ()
+    answerable: bool | None = None
+    must_pass: bool | None = None
+    tags: tuple[str, ...] = ()
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def replied(self) -> bool:
+        return self.error is None and bool(self.answer and self.answer.strip())
+
+    @property
+    def texts(self) -> tuple[str, ...] | None:
+        """The passages' texts in rank order, or None if only their ids, or nothing, is known."""
+        if self.contexts is None or (self.contexts and all(p.text is None for p in self.contexts)):
+            return None
+        return tuple(passage.text or "" for passage in self.contexts)

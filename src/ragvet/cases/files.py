@@ -1,0 +1,47 @@
+"""Opening users' files, gzipped or not, as bytes or text."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ragvet.errors import InputError
+
+MAX_BYTES = 2**31
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp949", "cp1252"]
+
+
+def extension(path: Path) -> str:
+    """The extension that names the format, such as ".csv" for "Cases.CSV.gz"."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+            yield stream
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{path} cannot be read: {reason}. Check the path and that the file is whole.") from error
+
+
+def read_bytes(path: Path) -> bytes:
+    data = io.BytesIO()
+    with open_bytes(path) as stream:
+        while block := stream.read(2**24):
+            data.write(block)
+            if max(data.tell(), path.stat().st_size) > MAX_BYTES:
+                raise InputError(f"{path} holds more than {MAX_BYTES >> 30} GiB. Split it into several files.")
+    return data.getvalue()
+
+
+def read_text(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    decoded = from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False).best()
+    if decoded is None:
+        raise InputError(f"{path} is not text in an encoding that ragvet knows. Save it as UTF-8.")
+    return str(decoded)

@@ -1,0 +1,107 @@
+"""From a user's file or frame to checked cases."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from ragvet.cases import cells
+from ragvet.cases.case import Case, Passage
+from ragvet.cases.columns import Columns
+from ragvet.cases.tables import read_table
+from ragvet.errors import InputError
+from ragvet.hashing import digest
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "id": cells.identifier,
+    "question": cells.text,
+    "history": cells.turns,
+    "rewritten_query": cells.text,
+    "contexts": cells.passages,
+    "context_ids": cells.identifiers,
+    "extra_context": cells.extra_context,
+    "answer": cells.text,
+    "model": cells.text,
+    "error": cells.error,
+    "latency_ms": cells.number,
+    "thumbs": cells.thumbs,
+    "reference": cells.reference,
+    "relevant_ids": cells.grades,
+    "evidence": cells.texts,
+    "answerable": cells.flag,
+    "must_pass": cells.flag,
+    "tags": cells.identifiers,
+    "group": cells.identifier,
+}
+# In these, "None" or "N/A" may be what was really said.
+_FREE_TEXT = {"question", "answer"}
+
+
+def read_cases(source: object, renames: Mapping[str, str]) -> tuple[list[Case], list[str]]:
+    """Every case in the source, and notes on anything in it that was not used."""
+    columns = Columns(renames)
+    table = read_table(source, columns.knows)
+    cases: list[Case] = []
+    row_of_id: dict[str, int] = {}
+    repeats: Counter[str] = Counter()
+    for number, raw in table.rows:
+        row = {name: cells.native(value) for name, value in raw.items()}
+        if all(value is None or (isinstance(value, str) and not value.strip()) for value in row.values()):
+            continue
+        place = f"{table.name}, row {number}"
+        fields = _read_row(row, columns, place)
+        if "id" not in fields:
+            content = digest(fields["question"], fields.get("history", ()))[:12]
+            repeats[content] += 1
+            fields["id"] = content if repeats[content] == 1 else f"{content}-{repeats[content]}"
+            fields.setdefault("group", content)
+        fields.setdefault("group", fields["id"])
+        if row_of_id.setdefault(fields["id"], number) != number:
+            raise InputError(
+                f"{place}, column '{columns.match(tuple(row)).get('id', 'id')}': row {row_of_id[fields['id']]} "
+                f"has the id '{fields['id']}' too. Make the ids unique, or rename the column to group."
+            )
+        cases.append(Case(**fields))
+    if not cases:
+        raise InputError(f"{table.name} holds no cases. Each row needs at least a question.")
+    return cases, table.notes + columns.notes(table.name)
+
+
+def _read_row(row: dict[str, Any], columns: Columns, place: str) -> dict[str, Any]:
+    try:
+        matched = columns.match(tuple(row))
+    except ValueError as error:
+        raise InputError(f"{place}: {error}") from error
+    if "question" not in matched:
+        raise InputError(
+            f"{place}: no column holds the question. The columns are: {', '.join(map(str, row))[:300]}. "
+            "Name it with --column question=NAME."
+        )
+
+    fields: dict[str, Any] = {}
+    for field, column in matched.items():
+        value = row[column]
+        if not (value is None if field in _FREE_TEXT else cells.is_nothing(value)):
+            try:
+                fields[field] = _READERS[field](value)
+            except ValueError as error:
+                raise InputError(f"{place}, column '{column}': {error}") from error
+    if not fields.get("question"):
+        raise InputError(f"{place}, column '{matched['question']}': it is empty. Fill it in or delete the row.")
+
+    if ids := fields.pop("context_ids", None):
+        passages = fields.get("contexts") or (Passage(),) * len(ids)
+        if len(passages) != len(ids):
+            raise InputError(
+                f"{place}, column '{matched['context_ids']}': {len(ids)} ids for {len(passages)} passages. "
+                'Give one id for each passage, and write both as lists: ["first", "second"].'
+            )
+        fields["contexts"] = tuple(replace(passage, id=name) for passage, name in zip(passages, ids, strict=True))
+    elif ids is not None:
+        fields.setdefault("contexts", ())
+
+    rest = {str(name): value for name, value in row.items() if name not in matched.values() and value is not None}
+    fields["metadata"] = to_jsonable_python(rest, fallback=str, bytes_mode="base64", inf_nan_mode="null")
+    return fields

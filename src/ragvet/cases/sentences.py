@@ -1,0 +1,51 @@
+"""Cutting text into sentences that keep their place in it."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import sentencex
+
+# Longer runs of text are cut at a space, so that every piece fits a model's window.
+MAX_SENTENCE = 600
+
+# A line, with the lines that continue it: hard-wrapped prose goes on in lower case.
+_LINE = re.compile(r"[^\r\n]+(?:(?<![.!?:])\r?\n(?=[a-z]{2}|a )[^\r\n]+)*")
+_MARKER = re.compile(r"\s*(?:(?:[-*+>–]|#{1,6}|\(?\d{1,2}[.)]|[a-z][.)])\s+|[•·▪●○※①-⑳]\s*)*")
+_WORD = re.compile(r"[^\W_]")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+def sentence_spans(text: str) -> list[Span]:
+    """Where each sentence is. List markers and bare punctuation are left out; no other text is."""
+    spans = []
+    for line in _LINE.finditer(text):
+        marker = _MARKER.match(text, line.start(), line.end())
+        start = marker.end() if marker else line.start()
+        for span in _split_line(text, start, line.end()):
+            piece = text[span.start : span.end]
+            if _WORD.search(piece):
+                spans.append(Span(span.end - len(piece.lstrip()), span.start + len(piece.rstrip())))
+    return spans
+
+
+def split_sentences(text: str) -> list[str]:
+    return [" ".join(text[start:end].split()) for start, end in sentence_spans(text)]
+
+
+def _split_line(text: str, start: int, end: int) -> Iterator[Span]:
+    line = text[start:end].replace("\r", " ").replace("\n", " ")
+    # The English rules also end Korean sentences, and know the abbreviations that Korean text borrows.
+    cuts = [start + found["start_index"] for found in sentencex.get_sentence_boundaries("en", line)[1:]]
+    for left, right in zip([start, *cuts], [*cuts, end], strict=True):
+        while right - left > MAX_SENTENCE:
+            window = (left + MAX_SENTENCE // 2, left + MAX_SENTENCE)
+            cut = max(text.rfind(mark, *window) for mark in (". ", "; ", ", ")) + 1
+            cut = cut or text.rfind(" ", *window) + 1 or window[1]
+            yield Span(left, cut)
+            left = cut
+        yield Span(left, right)

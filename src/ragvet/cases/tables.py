@@ -1,0 +1,175 @@
+"""Rows from any file or frame that users bring, each with the place where it stands."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from pydantic_core import from_json
+
+from ragvet.cases.files import MAX_BYTES, extension, read_bytes, read_text
+from ragvet.errors import InputError
+
+Row = tuple[int, Mapping[str, Any]]
+Grid = Iterable[Sequence[Any]]
+HEADER_WITHIN = 30
+
+
+@dataclass
+class Table:
+    """Rows are numbered as their editor shows them. `notes` names whatever was passed over."""
+
+    name: str
+    rows: Iterable[Row]
+    notes: list[str] = field(default_factory=list)
+
+
+def read_table(source: object, is_column: Callable[[str], bool]) -> Table:
+    """`is_column` recognises column names, so that the header can be found under a title."""
+    if not isinstance(source, str | PathLike):
+        return Table("the input", _records("the input", source))
+    path = Path(source)
+    match extension(path):
+        case ".jsonl" | ".ndjson" | ".json":
+            return Table(str(path), _json_rows(path))
+        case ".csv" | ".tsv" | ".txt":
+            return Table(str(path), _delimited_rows(path, is_column))
+        case ".xlsx" | ".xlsm" | ".xls":
+            return _workbook(path, is_column)
+        case ".parquet":
+            try:
+                return Table(str(path), _records(str(path), pl.read_parquet(read_bytes(path))))
+            except pl.exceptions.PolarsError as error:
+                raise InputError(f"{path} is not a whole Parquet file ({error}). Export it again.") from error
+    raise InputError(f"{path}: the name must end in .jsonl, .json, .csv, .tsv, .xlsx or .parquet (or that and .gz).")
+
+
+def _records(name: str, data: Any) -> Iterator[Row]:
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    if isinstance(data, pl.DataFrame):
+        data = data.iter_rows(named=True)
+    elif hasattr(data, "iterrows"):
+        data = (data.reset_index() if data.index.name not in (None, *data.columns) else data).to_dict("records")
+    elif isinstance(data, Mapping):
+        data = _from_mapping(data)
+    elif not isinstance(data, Iterable):
+        raise InputError(f"{name} is a {type(data).__name__}. Give a path, a data frame or a list of dicts.")
+    for number, record in enumerate(data, 1):
+        yield number, _as_row(name, number, record)
+
+
+def _as_row(name: str, number: int, record: object) -> Mapping[str, Any]:
+    if not isinstance(record, Mapping):
+        raise InputError(f'{name}, row {number}: found {type(record).__name__}. Each row is like {{"question": …}}.')
+    return record
+
+
+def _from_mapping(data: Mapping[str, Any]) -> Iterable[object]:
+    """Rows under a key such as "results", columns by name as pandas and datasets write them, or one row."""
+    for key in ("results", "data", "cases", "rows", "samples", "records", "items", "test_cases"):
+        if isinstance(rows := data.get(key), list):
+            if isinstance(names := data.get("columns"), list):
+                return [dict(zip(names, row, strict=False)) for row in rows]
+            return rows
+    columns = list(data.values())
+    if all(isinstance(column, Mapping) for column in columns):
+        indices = dict.fromkeys(index for column in columns for index in column)
+        return [{name: column.get(index) for name, column in data.items()} for index in indices]
+    if all(isinstance(column, list) for column in columns) and len(set(map(len, columns))) == 1:
+        return [dict(zip(data, row, strict=True)) for row in zip(*columns, strict=True)]
+    return [data]
+
+
+def _json_rows(path: Path) -> Iterator[Row]:
+    text = read_text(path)
+    try:
+        document = from_json(text)
+    except ValueError as error:
+        first = text.lstrip().partition("\n")[0].rstrip()
+        if extension(path) == ".json" and not (first.startswith("{") and first.endswith("}")):
+            raise InputError(f"{path} is not valid JSON: {error}. Mend it there.") from error
+    else:
+        yield from _records(str(path), document)
+        return
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if line := line.strip().removeprefix("\ufeff"):
+            try:
+                record = from_json(line)
+            except ValueError as error:
+                problem = re.sub(r"line \d+ column", "character", str(error))
+                raise InputError(f"{path}, row {number}: {problem}. Each line holds one JSON object.") from error
+            yield number, _as_row(str(path), number, record)
+
+
+def _delimited_rows(path: Path, is_column: Callable[[str], bool]) -> Iterator[Row]:
+    text = read_text(path)
+    csv.field_size_limit(MAX_BYTES - 1)
+
+    def top(separator: str) -> Grid:
+        return csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=separator, skipinitialspace=True)
+
+    separator = max(",;\t|", key=lambda separator: _find_header(top(separator), is_column)[0])
+    _, header = _find_header(top(separator), is_column)
+    grid = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
+    number = header
+    try:
+        for number, row in _grid_rows(str(path), grid, header):
+            yield number, row
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, row {max(number, header + 1) + 1}: a quoted cell does not end properly ({error}). "
+            'Put the whole cell in quotes, and write each quote inside it as "".'
+        ) from error
+
+
+def _workbook(path: Path, is_column: Callable[[str], bool]) -> Table:
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(read_bytes(path))
+        sheets = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars().rows()
+            for name in book.sheet_names
+        }
+    except fastexcel.FastExcelError as error:
+        raise InputError(f"{path} is not a readable workbook. Save it again as .xlsx, with no password.") from error
+    headers = {name: _find_header(grid, is_column) for name, grid in sheets.items()}
+    chosen = max(sheets, key=lambda name: headers[name][0][0])
+    others = [name for name, grid in sheets.items() if name != chosen and grid]
+    notes = [f"Read the sheet '{chosen}' and not: {', '.join(others)}."] if others else []
+    return Table(str(path), _grid_rows(str(path), sheets[chosen], headers[chosen][1]), notes)
+
+
+def _find_header(grid: Grid, is_column: Callable[[str], bool]) -> tuple[tuple[int, int], int]:
+    """The likeliest header's merit (known names, then all names) and its index."""
+    merits = [
+        (known := sum(is_column(cell) for cell in cells if cell), 0 if known > 1 else sum(map(bool, cells)))
+        for cells in islice(grid, HEADER_WITHIN)
+    ] or [(0, 0)]
+    return max(merits), merits.index(max(merits))
+
+
+def _grid_rows(name: str, grid: Grid, header_at: int) -> Iterator[Row]:
+    rows = islice(enumerate(grid, 1), header_at, None)
+    _, header = next(rows, (0, ()))
+    names = [(cell or "").strip() or f"column {index}" for index, cell in enumerate(header, 1)]
+    if repeated := [column for index, column in enumerate(names) if column in names[:index]]:
+        raise InputError(f"{name}, row {header_at + 1}: two columns are named '{repeated[0]}'. Rename one.")
+    for number, cells in rows:
+        if any(cell.strip() for cell in cells[len(names) :]):
+            raise InputError(
+                f"{name}, row {number}: {len(cells)} cells under {len(names)} column names. "
+                "Put quotes around text that holds the separator."
+            )
+        if cells != header:  # Files joined end to end repeat their header.
+            yield (
+                number,
+                dict.fromkeys(names) | {n: cell or None for n, cell in zip(names, cells, strict=False)},
+            )

@@ -1,0 +1,1 @@
+"""Why an answer is bad, and what to do about it."""

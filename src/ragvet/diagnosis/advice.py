@@ -1,0 +1,18 @@
+"""What to do about each cause, in the order of the tree."""
+
+from ragvet.diagnosis.tree import Cause
+
+NEXT_STEPS = {
+    Cause("target_error"): "The system crashed, timed out or sent nothing. Read these cases' errors.",
+    Cause("unfaithful", "should_decline"): "Tell the generator to say so when the passages do not answer.",
+    Cause("retrieval_miss", "unknown"): "The evidence never reached the generator. Fix retrieval before prompts.",
+    Cause("undiagnosed", "judge_failed"): "Run the same command again; only what is missing is judged.",
+    Cause("undiagnosed", "no_retrieval_data"): "Log the retrieved passages, in a column named contexts.",
+    Cause("irrelevant", "refused"): "The evidence was there. Loosen the prompt's rule for declining.",
+    Cause("unfaithful", "contradicted"): "The generator misreads passages. Ask it to quote, or use a stronger one.",
+    Cause("unfaithful", "unsupported"): "The generator adds facts. Hold it to the passages, and require citations.",
+    Cause("irrelevant", "distracted"): "Irrelevant passages lead it astray. Rerank, or pass fewer.",
+    Cause("irrelevant", "off_topic"): "It answers another question. Put the question last in the prompt.",
+    Cause("incorrect"): "True to a passage that disagrees with the reference. Update or remove that passage.",
+    Cause("incomplete"): "Retrieved points are left out. Ask for every part, and raise any length limit.",
+}

@@ -1,0 +1,27 @@
+"""The errors that users are meant to see. Each message names the cause and the cure."""
+
+
+class RagvetError(Exception):
+    """A failure that the command line reports as a message and an exit code, with no traceback."""
+
+    exit_code = 2
+
+
+class InputError(RagvetError, ValueError):
+    """A file, frame, option or setting cannot be used as it is."""
+
+
+class StoreError(RagvetError):
+    """The database cannot be opened, read or written."""
+
+
+class JudgeDownError(RagvetError):
+    """The judge cannot go on with any case. Findings that have arrived are kept."""
+
+    exit_code = 4
+
+
+class JudgeFailedError(RagvetError):
+    """The judge could not answer one question. Only that case is affected."""
+
+    exit_code = 4

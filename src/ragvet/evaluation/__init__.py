@@ -1,0 +1,1 @@
+"""Evaluating cases, and the runs that result."""

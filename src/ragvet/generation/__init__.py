@@ -1,0 +1,1 @@
+"""From findings to generation scores. Every function here is pure."""

@@ -1,0 +1,1 @@
+"""Judges answer questions about a case with findings. They never touch the store."""

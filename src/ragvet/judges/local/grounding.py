@@ -1,0 +1,44 @@
+"""The local judge's grounding finding: the answer's claims, each checked against the passages."""
+
+from ragvet.judges.findings import Check, Claim, Grounding
+from ragvet.judges.local import speech
+from ragvet.judges.local.evidence import Evidence
+from ragvet.judges.local.support import check_statements, is_fragment
+from ragvet.judges.questions import GroundingQuestion
+from ragvet.models.local import LocalModels
+
+
+def find_grounding(asked: GroundingQuestion, models: LocalModels) -> Grounding:
+    clauses = [
+        Claim(
+            sentence=number,
+            start=sentence.start + start,
+            end=sentence.start + end,
+            text=speech.plain(sentence.text[start:end]),
+            checks=(),
+        )
+        for number, sentence in enumerate(asked.sentences)
+        for start, end in speech.clauses(sentence.text)
+    ]
+    refuses = any(speech.declines(clause.text) for clause in clauses)
+    claims = [c for c in clauses if not (speech.declines(c.text) or speech.is_manners(c.text))]
+    if refuses and all(speech.refers_elsewhere(claim.text) for claim in claims):
+        return Grounding(claims=(), declines=True)
+
+    statements = [claim.text for claim in claims]
+    if len(claims) == 1 and is_fragment(statements[0]):
+        statements = [f"{asked.question} {statements[0]}"]
+    evidence = Evidence([*asked.passages, asked.extra_context or ""], models)
+    cited = [sorted({i for named in asked.sentences[c.sentence].citations for i in named}) for c in claims]
+    checks = check_statements(statements, asked.question, evidence, models, also=cited)
+
+    def without_extra_context(check: Check) -> Check:
+        return check.model_copy(update={"passages": tuple(i for i in check.passages if i < len(asked.passages))})
+
+    return Grounding(
+        claims=tuple(
+            claim.model_copy(update={"checks": tuple(map(without_extra_context, made))})
+            for claim, made in zip(claims, checks, strict=True)
+        ),
+        declines=False,
+    )

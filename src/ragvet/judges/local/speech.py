@@ -1,0 +1,128 @@
+"""Telling what a sentence does: states facts, declines to answer, or is only manners."""
+
+import re
+from collections.abc import Iterator
+
+from ragvet.cases.sentences import Span
+from ragvet.cases.words import terms
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns), re.IGNORECASE)
+
+
+_TEXTS = (
+    r"(?:passages?|documents?|documentation|docs|contexts?|sources?|texts?|materials?|articles?|excerpts?"
+    r"|information|data|search results|knowledge base|handbook)"
+)
+_NOT = r"(?:\bnot|n['’]t|cannot|\bunable|\bnever)"
+_KOREAN_TEXTS = r"(?:정보|내용|자료|문서|근거|언급|답변?|설명|기록|문맥|본문|지문|안내|데이터|검색 결과)"
+_DECLINES = _any(
+    rf"\b(?:I|I['’]m)\b[^.,;]{{0,25}}{_NOT}\b[^.,;]{{0,25}}\b(?:know|sure|certain|aware|find|locate|see|answer"
+    r"|tell|say|help|assist|provide|give|determine|confirm|verify|have|access|comment|speak|offer|share)\b",
+    rf"\bwe\b[^.,;]{{0,15}}{_NOT} (?:to |able to )?(?:know|answer|determine|(?:have|find) [^.,;]{{0,20}}"
+    r"(?:information|answer|details|data))",
+    r"\bI(?: have|['’]ve got| found| see| lack)(?: no| nothing| insufficient|(?<=lack))\b|\bno idea\b",
+    rf"\b{_TEXTS}\b[^.,;]{{0,40}}(?:{_NOT} (?:\w+ly |seem to |appear to )?(?:contain|mention|provide|specify|say"
+    r"|state|include|cover|address|discuss|answer|give|offer|indicate|explain|list|describe|detail|tell)"
+    r"|\b(?:is|are) (?:silent|insufficient)|\b(?:says?|contains?|has|have) nothing|\blacks?\b)",
+    rf"{_NOT} (?:\w+ly |be )?(?:mentioned|specified|provided|stated|covered|addressed|found|available|included"
+    rf"|given|listed|discussed|described|in)\b[^.,;]{{0,30}}\b{_TEXTS}",
+    r"\b(?:no|not enough|n['’]t enough|insufficient|n['’]t any) (?:\w+ )?(?:information|mention|answer|details)\b",
+    rf"\b(?:nothing|none) (?:in|of) [^.,;]{{0,25}}{_TEXTS}",
+    rf"(?:{_NOT}(?: possible| able)?|impossible) (?:to |be )?(?:answer|determine)(?:e?d)?\b|\bunanswerable\b",
+    r"\b(?:outside|beyond) (?:of )?(?:my|the scope|what I)\b",
+    rf"{_KOREAN_TEXTS}[^.,]{{0,25}}(?:찾[을지][^.,]{{0,8}}(?:없|못)|(?:나와|포함되어|명시되어|언급되어|기재되어|담겨"
+    r"|가지고|갖고) ?있지 않|(?:확인|언급|명시|제공|검색|포함)되지 않|나오지 않|다루(?:고 있)?지 않|보이지 않)",
+    rf"{_KOREAN_TEXTS}(?:[이가은는도]|에는?|에서는?)? (?:[^ .,]+ )?(?:없(?:습니다|어요|네요|다|어서?|으므로|기)|부족)",
+    r"(?:답변?|대답|안내|말씀|도움|도와|알려|확답)[^.,]{0,8}"
+    r"(?:드리|드릴|하기|할|이|은)[^.,]{0,6}(?:어렵|어려|없|못|힘[들듭]|곤란)",
+    r"모르겠|모릅니다|몰라요|알지 못",
+    r"(?:알|확인할|판단할|파악할) 수[가는]? 없|(?:확인|파악|판단)(?:이|하기|하기가) 어[렵려]",
+)
+_MANNERS = _any(
+    r"^(?:hi|hello|hey|dear|good (?:morning|afternoon|evening|luck|question)|great question|sure|certainly"
+    r"|of course|absolutely|okay|ok|no problem|my pleasure|enjoy|goodbye|bye|best regards|regards|cheers"
+    r"|got it|great|perfect|cool|nice)\b(?: \w+){0,2}\W*$",
+    r"^\W*(?:\w+[,!] )?(?:thanks|thank you|(?:I(?: a|['’])m |we(?: a|['’])re )?(?:\w+ )?sorry|(?:I|we) apologi[sz]e"
+    r"|(?:my |our )?apologies)\b[^,;:\d]*$",
+    r"\b(?:happy|glad|here|pleased) (?:to|I could) (?:help|assist)|"
+    r"\bI can (?:\w+ )?help\b|\bhope (?:this|that|it|you)\b",
+    r"\b(?:let (?:me|us) know|feel free to (?:ask|reach|contact)|don['’]t hesitate|do not hesitate|anything else)\b",
+    r"\byou(?: a|['’])re (?:very |most )?welcome\W*$|\bhave a (?:\w+ )day\b|\bthat['’]?s? (?:is )?an? \w+ question\b",
+    r"\bif you have any (?:\w+ )?questions\b|^I understand (?:your|how|that you)\b|^\W*word count\b",
+    r"^(?:안녕|반갑|반가|감사|고맙|고마|죄송|미안|네|예|알겠|천만|물론|수고)[^ ]*(?: [^ ]+)?\W*$",
+    r"(?:감사|죄송)(?:합니다|드립니다|해요)\W*$|도움이 [되됐]|좋은 (?:하루|질문)|양해 (?:부탁|바랍)",
+    r"(?:궁금|문의|질문|필요)[^.]{0,20}(?:있으시?면|하시면)[^.\d]{0,25}(?:주세요|주십시오|바랍니다|하세요)",
+    r"^[^\d]{0,30}(?:안내해?|도와|설명해?|알려) ?드리겠습니다\W*$|다음과 같습니다\W*$",
+    rf"\b(?:can be found in|(?:is|are) based on|refer to) (?:the )?(?:\w+ )?{_TEXTS}\b[^,]{{0,25}}$|^that['’]s it\b",
+    r"[?？]\W*$",
+)
+_REFERRAL = _any(
+    r"\b(?:contact|consult|reach out|check|refer to|rephras\w+|try|visit|recommend|suggest|clarify|ask|provide)\b",
+    rf"\b{_TEXTS}\b|^(?:they|it) (?:only|mainly|primarily|focus|discuss|talk)",
+    r"문의|확인해|참고|참조|질문해|알려 ?주|연락|문서|자료",
+)
+_PREAMBLE = re.compile(
+    r"\W*(?:(?:sure|certainly|of course|okay|hi|hello|thanks[^,.!]{0,30}|however|additionally|also|therefore|overall"
+    r"|in (?:summary|conclusion|addition)|unfortunately"
+    r"|안녕하세요|고객님|(?:I['’]m )?sorry, but|죄송하지만|죄송합니다만)[,! ]+"
+    rf"|(?:based on|according to|as (?:stated|mentioned) in) (?:the|these|this) (?:\w+ )?{_TEXTS}(?: \w+)?, *"
+    r"|(?:step|method|option|passage|part) \d+(?: \(\w+\))?\W*[:.-]\W*|\d+단계[:.]\W*"
+    r"|(?:please note|note|it(?: i|['’])s (?:also )?(?:important to note|worth noting))(?: that |: )|(?:yes|no|네|아니요), "
+    r"|passages? \d(?:,? (?:and )?\d)* (?:also )?(?:states?|mentions?|suggests?|says?|notes?)(?: that)? "
+    r"|(?:제공된 |주어진 )?(?:문서|자료)에 (?:따르면|의하면),? *)+",
+    re.IGNORECASE,
+)
+_LEAD_IN = _any(r":\W*$", r"^here(?:['’]s| is| are)\b[^:]*$", r"^\*\*[^*]+\*\*\W*$")
+_CONTRAST = re.compile(r",? but\b|[,;] (?:however|although|though)\b,?|(?<=지만)[, ]|(?<=으나)[, ]|; ", re.IGNORECASE)
+_CLAUSE = re.compile(
+    r"; |, (?:and|but|while|whereas) (?=(?:the|it|its|they|their|he|his|she|her|you|we|there|some|this)\b)"
+    r"|(?:(?<=[으이하되]며)|(?<=지만)|(?<=[하되이있없았었했]고(?=,))),? "
+)
+_MIN_CLAUSE_TERMS = 4
+_SMALL_TALK = re.compile(
+    r"(?:\W*(?:hi|hello|hey|there|thanks?|thank you|thx|ty|ok(?:ay)?|great|perfect|cool|nice|awesome|got it|bye"
+    r"|goodbye|cheers|good (?:morning|afternoon|evening|night)|(?:so|very) much|a lot|again|for (?:your|the) help"
+    r"|that(?:['’]s| is| was) (?:all|(?:very |really )?helpful)|that help(?:s|ed)|how are you|have a \w+ day|see you"
+    r"|안녕\w*|감사\w*|고[맙마]\w*|반[갑가]\w*"
+    r"|알겠\w*|수고\w*|네|넵|정말|좋아요|도움이 [되됐]\w*|좋은 하루 \w+)\b)+\W*",
+    re.IGNORECASE,
+)
+
+
+def is_small_talk(turn: str) -> bool:
+    return len(turn) < 100 and bool(_SMALL_TALK.fullmatch(turn.strip()))
+
+
+def declines(clause: str) -> bool:
+    return bool(_DECLINES.search(clause))
+
+
+def refers_elsewhere(clause: str) -> bool:
+    """Whether a clause is the kind that follows a refusal: whom to ask, or what the passages hold instead."""
+    return bool(_REFERRAL.search(clause))
+
+
+def is_manners(clause: str) -> bool:
+    """Whether it states nothing to check: a greeting, an offer of help, a question, a heading or a lead-in."""
+    return bool(_MANNERS.search(clause) or _LEAD_IN.search(clause))
+
+
+def clauses(sentence: str) -> Iterator[Span]:
+    """The parts of a sentence to judge one by one, without any preamble about where the answer came from."""
+    preamble = _PREAMBLE.match(sentence)
+    start = preamble.end() if preamble and terms(sentence[preamble.end() :]) else 0
+    # What follows "I don't know, but" is a claim however short it is.
+    partial_refusal = declines(sentence) or is_manners(sentence)
+    for cut in (_CONTRAST if partial_refusal else _CLAUSE).finditer(sentence, start):
+        shorter = min(len(terms(sentence[start : cut.start()])), len(terms(sentence[cut.end() :])))
+        if shorter >= (1 if partial_refusal else _MIN_CLAUSE_TERMS):
+            yield Span(start, cut.start())
+            start = cut.end()
+    yield Span(start, len(sentence))
+
+
+def plain(text: str) -> str:
+    """Text as a model should read it: no emphasis marks, and no gaps where citations stood."""
+    return re.sub(r" (?=[.,;](?: |$))", "", " ".join(text.replace("**", "").split()))

@@ -1,0 +1,1 @@
+"""Plain results, and how they look in a terminal or a file."""

@@ -1,0 +1,132 @@
+"""One case on screen, with the text that the passages do not support marked."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from ragvet.cases.case import Case
+from ragvet.generation.metrics import COMPLETE
+from ragvet.judges.findings import Claim, Findings
+from ragvet.judges.points import key_points
+from ragvet.report.screen import as_text, grid, safe
+
+_BRIEF = 240
+
+
+@dataclass(frozen=True, repr=False)
+class CaseReport:
+    """`row` is the case's row in `Run.cases`."""
+
+    case: Case
+    findings: Findings
+    row: dict[str, Any]
+
+    @property
+    def claims(self) -> tuple[Claim, ...]:
+        return self.findings.grounding.claims if self.findings.grounding else ()
+
+    @property
+    def points(self) -> list[tuple[str, float]]:
+        """Each key point, and the credit that the answer earned for it."""
+        written = self.findings.sources.points if self.findings.sources else ()
+        texts = key_points(self.case) or [point.text for point in written]
+        return list(zip(texts, self.findings.coverage.credits, strict=True)) if self.findings.coverage else []
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that `show --case --json` prints."""
+        claims = [
+            claim.model_dump(exclude={"checks"}) | {"verdict": claim.verdict, "passages": sorted(claim.passages)}
+            for claim in self.claims
+        ]
+        points = [{"text": text, "credit": credit} for text, credit in self.points]
+        details: dict[str, Any] = to_jsonable_python(
+            {"case": self.case, "claims": claims, "key_points": points, "findings": self.findings}
+        )
+        return self.row | details
+
+    def brief(self) -> Group:
+        table = grid("", "")
+        table.add_row("  Q", _clip(safe(self.case.question), 0))
+        if self.case.answer or self.case.error:
+            answer = _marked(self)
+            table.add_row("  A", _clip(answer, answer.plain.find("[[")))
+        missed = [text for text, credit in self.points if credit < COMPLETE]
+        if missed and self.row["cause"] in ("incomplete", "incorrect", "retrieval_miss"):
+            table.add_row("  !", _clip(safe(f"Expected: {missed[0]}", "yellow"), 0))
+        return Group(_heading(self), table)
+
+    def __rich__(self) -> Group:
+        return Group(*_in_full(self))
+
+    def __repr__(self) -> str:
+        return as_text(self)
+
+
+def _heading(report: CaseReport) -> Text:
+    cause = "/".join(filter(None, (report.row["cause"], report.row["cause_detail"])))
+    return Text.assemble(safe(report.case.id, "bold"), "  ", (cause, "green" if cause == "pass" else "red"))
+
+
+def _marked(report: CaseReport) -> Text:
+    """The marks are characters as well as colour, so that they survive a pipe."""
+    if report.case.error:
+        return safe(f"(error) {report.case.error}", "red")
+    answer, text, done = report.case.answer or "", Text(), 0
+    for claim in report.claims if report.row["faithful"] is False else ():
+        if claim.verdict != "supported" and claim.start >= done:
+            text += safe(answer[done : claim.start]) + safe(f"[[{answer[claim.start : claim.end]}]]", "red")
+            done = claim.end
+    return text + safe(answer[done:])
+
+
+def _clip(text: Text, around: int) -> Text:
+    start = max(min(around - 40, len(text) - _BRIEF), 0)
+    clipped = Text("…" if start else "") + text[start : start + _BRIEF] + ("…" if len(text) > start + _BRIEF else "")
+    clipped.plain = clipped.plain.replace("\n", " ")
+    return clipped
+
+
+def _in_full(report: CaseReport) -> Iterator[RenderableType]:
+    case, row = report.case, report.row
+    table = grid("", "")
+    for turn in case.history:
+        table.add_row(safe(turn.role, "dim"), safe(turn.content, "dim"))
+    table.add_row("Question", safe(case.question))
+    table.add_row("Answer", _marked(report))
+    if case.reference:
+        table.add_row("Reference", safe(case.reference))
+    scored = [f"{name} {row[name]:.2f}" for name in row if row.get(f"{name}_status") == "scored"]
+    table.add_row("Scores", safe(", ".join(scored)))
+    for kind, reason in report.findings.failures.items():
+        table.add_row("Judge failed", safe(f"{kind}: {reason}", "red"))
+    yield from (_heading(report), table)
+
+    if report.claims:
+        table = grid("Claims", "")
+        for claim in report.claims:
+            text = safe(claim.text)
+            if claim.verdict == "supported":
+                text.append(
+                    f"  ({', '.join(f'passage {i + 1}' for i in sorted(claim.passages)) or 'extra context'})",
+                    "dim",
+                )
+            elif claim.checks and claim.checks[0].evidence:
+                text += safe(f"\nEvidence: {claim.checks[0].evidence}", "dim")
+            table.add_row(Text(claim.verdict, "green" if claim.verdict == "supported" else "red"), text)
+        yield from ("", table)
+    if report.points:
+        table = grid("Key points", "")
+        for point, credit in report.points:
+            table.add_row("given" if credit >= COMPLETE else "partly" if credit > 0.3 else "missed", safe(point))
+        yield from ("", table)
+    if case.contexts:
+        table = grid("Passages", "", "")
+        relevant = report.findings.sources.relevant if report.findings.sources else None
+        for index, passage in enumerate(case.contexts):
+            verdict = "" if relevant is None else "relevant" if relevant[index] else "irrelevant"
+            table.add_row(safe(f"{index + 1} {passage.id or passage.doc_id or ''}"), verdict, safe(passage.text or ""))
+        yield from ("", table)

@@ -1,0 +1,1 @@
+"""Ranking measures, and the labels and files that they are computed from. Nothing here sees an answer."""

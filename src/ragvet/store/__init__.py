@@ -1,0 +1,1 @@
+"""The database, SQLite or PostgreSQL. This is the only place with SQL."""

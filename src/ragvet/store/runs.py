@@ -1,0 +1,128 @@
+"""Runs, and the cases in them."""
+
+import io
+import secrets
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Literal
+
+import polars as pl
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+from sqlalchemy import Row, delete, insert, or_, select, update
+
+from ragvet.cases.case import Case
+from ragvet.errors import InputError
+from ragvet.store.database import Database
+from ragvet.store.schema import run_cases, runs
+
+
+@dataclass(frozen=True)
+class About:
+    """How a run was made. `judges` maps names to fingerprints; `stopped` says why judging ended early."""
+
+    source: str
+    measures: list[str]
+    judges: dict[str, str]
+    sampled_from: int | None = None
+    notes: list[str] = field(default_factory=list)
+    stopped: str | None = None
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """`name` is None once a newer run has taken it over."""
+
+    id: str
+    name: str | None
+    started: float
+    cases: int
+    status: Literal["unfinished", "incomplete", "done"]
+    about: About
+
+
+@dataclass(frozen=True)
+class Trail:
+    """For one case, by kind of question: the key of its finding, or why there is none."""
+
+    keys: dict[str, str] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+
+
+_RECORD = select(runs.c.id, runs.c.name, runs.c.started, runs.c.cases, runs.c.status, runs.c.about)
+
+
+def begin_run(database: Database, name: str, identity: str, cases: int, about: About) -> str:
+    """The id of the run with this name if its inputs and judges are the same, else of a new run that takes the name."""
+    with database.transaction(exclusive=True) as connection:
+        if same := connection.scalar(select(runs.c.id).where(runs.c.name == name, runs.c.identity == identity)):
+            return str(same)
+        connection.execute(update(runs).where(runs.c.name == name).values(name=None))
+        run_id = secrets.token_hex(6)
+        values = {"id": run_id, "name": name, "identity": identity, "started": time.time(), "cases": cases}
+        connection.execute(insert(runs).values(**values, status="unfinished", about=_json(about)))
+        return run_id
+
+
+def finish_run(
+    database: Database, run_id: str, about: About, cases: Iterable[tuple[Case, Trail]], scores: pl.DataFrame
+) -> None:
+    parquet = io.BytesIO()
+    scores.write_parquet(parquet)
+    rows = (
+        {
+            "run_id": run_id,
+            "position": position,
+            "case_id": case.id,
+            "body": _json(case),
+            "trail": _json(trail),
+        }
+        for position, (case, trail) in enumerate(cases)
+    )
+    with database.transaction(exclusive=True) as connection:
+        connection.execute(delete(run_cases).where(run_cases.c.run_id == run_id))
+        while batch := list(islice(rows, 2000)):
+            connection.execute(insert(run_cases), batch)
+        incomplete = bool(scores["judge_failed"].any())
+        values = {
+            "status": "incomplete" if incomplete else "done",
+            "about": _json(about),
+            "scores": parquet.getvalue(),
+        }
+        connection.execute(update(runs).where(runs.c.id == run_id).values(values))
+
+
+def list_runs(database: Database) -> list[RunRecord]:
+    with database.transaction() as connection:
+        return [_record(row) for row in connection.execute(_RECORD.order_by(runs.c.started.desc()))]
+
+
+def find_run(database: Database, name_or_id: str) -> tuple[RunRecord, pl.DataFrame]:
+    query = _RECORD.add_columns(runs.c.scores).where(or_(runs.c.name == name_or_id, runs.c.id == name_or_id))
+    with database.transaction() as connection:
+        row = connection.execute(query.order_by(runs.c.started.desc())).first()
+    if row is None:
+        raise InputError(f"There is no run '{name_or_id}' in {database}. `ragvet runs` lists them.")
+    if row.scores is None:
+        raise InputError(f"The run '{name_or_id}' is unfinished. Repeat its `ragvet eval` command to go on.")
+    return _record(row), pl.read_parquet(row.scores)
+
+
+def load_case(database: Database, run_id: str, case_id: str) -> tuple[Case, Trail]:
+    query = select(run_cases).where(run_cases.c.run_id == run_id, run_cases.c.case_id == case_id)
+    with database.transaction() as connection:
+        row = connection.execute(query).one()
+    return _CASE.validate_json(row.body), _TRAIL.validate_json(row.trail)
+
+
+_ABOUT, _CASE, _TRAIL = TypeAdapter(About), TypeAdapter(Case), TypeAdapter(Trail)
+
+
+def _record(row: Row[*tuple[object, ...]]) -> RunRecord:
+    return RunRecord(row.id, row.name, row.started, row.cases, row.status, _ABOUT.validate_json(row.about))
+
+
+def _json(value: object) -> str:
+    return to_json(value).decode()
