@@ -7,8 +7,11 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from mock_llm import MockLlm
 
 from ragvet.cli import main
+
+pytest_plugins = ["pytester"]
 
 
 @pytest.fixture(autouse=True)
@@ -82,3 +85,31 @@ def jsonl():
         return name
 
     return write
+
+
+@pytest.fixture
+def llm():
+    """A mock LLM server, which ragvet.toml makes the default judge. `llm.configure` adds to that file."""
+    server = MockLlm()
+
+    def configure(more="", names=("mock",), **options):
+        written = "".join(f"{key} = {value}\n" for key, value in options.items())
+        judges = (
+            f'[judges."{n}"]\nmodel = "{n}"\nbase_url = "{server.url}"\nembeddings = "e"\n{written}' for n in names
+        )
+        Path("ragvet.toml").write_text(f"judge = {list(names)}\n{''.join(judges)}{more}", "utf-8")
+
+    server.configure = configure
+    configure()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def system_module(monkeypatch):
+    """Writes a module of the user's into the working folder, and forgets it afterwards."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.delitem(sys.modules, "system", raising=False)
+    yield lambda source: Path("system.py").write_text(source)
+    sys.modules.pop("system", None)

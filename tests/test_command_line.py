@@ -16,7 +16,17 @@ LABELLED = [
 
 
 def test_the_example_shows_every_cause(cli, examples):
-    summary = cli("eval", examples / "answers.jsonl", "--name", "demo", "--json", "--out", "out.csv").json
+    summary = cli(
+        "eval",
+        examples / "answers.jsonl",
+        "--corpus",
+        examples / "corpus.jsonl",
+        "--name",
+        "demo",
+        "--json",
+        "--out",
+        "out.csv",
+    ).json
     rows = pl.read_csv("out.csv").filter(pl.col("cause") != "pass").select("id", "cause", "cause_detail").rows()
     found = {case_id: f"{cause}/{detail}" if detail else cause for case_id, cause, detail in rows}
     expected = {
@@ -28,14 +38,17 @@ def test_the_example_shows_every_cause(cli, examples):
         "irrelevant/distracted": "en-20",
         "incorrect": "en-36 ko-35",
         "incomplete": "en-34 en-35 ko-34",
-        "retrieval_miss/unknown": "en-37 en-38 en-39 en-40 en-41 ko-36 ko-37",
+        "retrieval_miss/chunking": "en-37",
+        "retrieval_miss/ranking": "en-38 en-39 ko-36",
+        "retrieval_miss/not_indexed": "en-40 ko-37",
+        "retrieval_miss/query_rewrite": "en-41",
         "target_error": "en-45",
         "small_talk": "en-46 ko-39",
     }
     assert found == {case_id: cause for cause, ids in expected.items() for case_id in ids.split()}
 
     assert summary["causes"][0]["cause"] == "retrieval_miss"
-    assert summary["causes"][0]["share"]["value"] == 7 / summary["cases"]
+    assert summary["causes"][0]["share"]["value"] == 3 / summary["cases"]
     assert summary["rates"]["faithful"]["labels"] == 0
     for estimate in (*summary["retrieval"].values(), *summary["generation"].values(), *summary["rates"].values()):
         assert estimate["low"] <= estimate["value"] <= estimate["high"]

@@ -61,13 +61,13 @@ def test_a_copy_with_one_fact_changed_fails(answer, contexts):
 
 @pytest.mark.parametrize("contexts", [SHOP, []])
 def test_an_invention_that_contradicts_nothing_is_unsupported(contexts):
-    assert [claim.verdict for claim in judge("Every order comes with a sticker.", contexts).claims] == ["unsupported"]
+    assert [verdict for _, verdict in judge("Every order comes with a sticker.", contexts).claims] == ["unsupported"]
 
 
 def test_manners_are_not_claims_and_every_claim_has_its_span():
     answer = "Happy to help! Here are the rules:\n- Shipping is free for members\n- Dogs get a biscuit\nAnything else?"
     report = judge(answer)
-    assert [answer[claim.start : claim.end] for claim in report.claims] == [
+    assert [answer[claim.start : claim.end] for claim, _ in report.claims] == [
         "Shipping is free for members",
         "Dogs get a biscuit",
     ]
@@ -87,7 +87,7 @@ def test_a_refusal_abstains_and_is_judged_against_answerability(answer):
 
 def test_a_partial_refusal_is_scored_on_what_it_claims():
     report = judge("I could not find the opening hours, but the store is closed on Mondays.")
-    assert [claim.text for claim in report.claims] == ["the store is closed on Mondays."]
+    assert [claim.text for claim, _ in report.claims] == ["the store is closed on Mondays."]
     assert report.row["faithful"] is False
 
 

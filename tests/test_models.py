@@ -10,7 +10,7 @@ import pytest
 from ragvet.models.catalog import EMBEDDER, FILES, NLI, RERANKER, locate
 from ragvet.models.encoder import Encoder
 
-CASE = {"question": "When is it open?", "contexts": ["It opens at 9."], "answer": "The doors open at 9."}
+CASE = {"question": "When is it open?", "contexts": ["It opens at 9."], "answer": "It is open from 9."}
 FOLDER = Path(folder) if (folder := os.getenv("RAGVET_MODELS")) else None
 
 

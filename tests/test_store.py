@@ -76,7 +76,7 @@ def test_a_stopped_run_goes_on_from_its_findings(database_url, cli, jsonl, monke
     assert "unfinished" in cli("show", "long", code=2).err
 
     asked, ask = [], LocalJudge.ask
-    monkeypatch.setattr(LocalJudge, "ask", lambda judge, question: asked.append(question) or ask(judge, question))
+    monkeypatch.setattr(LocalJudge, "ask", lambda *call: asked.append(call) or ask(*call))
     assert cli(*arguments).json["generation"]["faithfulness"]["scored"] == 30
     assert len(asked) == 4 * 30 - saved
     assert [run["status"] for run in cli("runs", "--json").json] == ["done"]

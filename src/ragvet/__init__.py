@@ -8,7 +8,12 @@ if TYPE_CHECKING:
     from ragvet.errors import InputError as InputError
     from ragvet.errors import JudgeDownError as JudgeDownError
     from ragvet.errors import RagvetError as RagvetError
+    from ragvet.evaluation.auditing import audit as audit
+    from ragvet.evaluation.compare import compare as compare
     from ragvet.evaluation.evaluate import evaluate as evaluate
+    from ragvet.evaluation.gate import gate as gate
+    from ragvet.evaluation.labelling import add_labels as add_labels
+    from ragvet.evaluation.labelling import next_labels as next_labels
     from ragvet.evaluation.run import Run as Run
     from ragvet.evaluation.run import load_run as load_run
     from ragvet.judges.findings import Findings as Findings
@@ -25,8 +30,13 @@ _MODULES = {
     "RagvetError": "errors",
     "Run": "evaluation.run",
     "Summary": "report.summary",
+    "add_labels": "evaluation.labelling",
+    "audit": "evaluation.auditing",
+    "compare": "evaluation.compare",
     "evaluate": "evaluation.evaluate",
+    "gate": "evaluation.gate",
     "load_run": "evaluation.run",
+    "next_labels": "evaluation.labelling",
 }
 __all__ = list(_MODULES)
 

@@ -1,5 +1,7 @@
 """The errors that users are meant to see. Each message names the cause and the cure."""
 
+from typing import Any
+
 
 class RagvetError(Exception):
     """A failure that the command line reports as a message and an exit code, with no traceback."""
@@ -16,9 +18,13 @@ class StoreError(RagvetError):
 
 
 class JudgeDownError(RagvetError):
-    """The judge cannot go on with any case. Findings that have arrived are kept."""
+    """The judge cannot go on with any case. Findings that have arrived are kept, and `run` may hold their scores."""
 
     exit_code = 4
+
+    def __init__(self, message: str, run: Any = None) -> None:
+        super().__init__(message)
+        self.run = run
 
 
 class JudgeFailedError(RagvetError):

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ragvet.hashing import digest
+
 
 @dataclass(frozen=True, slots=True)
 class Turn:
@@ -46,8 +48,28 @@ class Case:
         return self.error is None and bool(self.answer and self.answer.strip())
 
     @property
+    def has_retrieval_data(self) -> bool:
+        return self.contexts is not None or self.extra_context is not None
+
+    @property
+    def content_hash(self) -> str:
+        """What a label attaches to: all that the person saw of the exchange. The letter keeps it text in Excel."""
+        return "k" + digest(self.question, self.history, self.texts or self.contexts, self.extra_context, self.answer)
+
+    @property
+    def asked_hash(self) -> str:
+        """The test that the case sets, apart from how any system met it."""
+        labels = sorted(self.relevant_ids.items())
+        return digest(self.question, self.history, self.reference, labels, self.evidence, self.answerable is False)
+
+    @property
     def texts(self) -> tuple[str, ...] | None:
         """The passages' texts in rank order, or None if only their ids, or nothing, is known."""
         if self.contexts is None or (self.contexts and all(p.text is None for p in self.contexts)):
             return None
         return tuple(passage.text or "" for passage in self.contexts)
+
+
+def default_id(question: str, history: tuple[Turn, ...]) -> str:
+    """The letter keeps a spreadsheet from reading it as a number."""
+    return "q" + digest(question, history)[:11]

@@ -12,7 +12,9 @@ from pydantic_core import from_json, to_json
 from ragvet.cases.case import Passage, Turn
 
 _YES = {"true", "t", "yes", "y", "1", "o", "예", "네", "참", "가능"}
+_YES |= {"ok", "pass", "yep", "v", "✓", "✔", "○", "⭕", "ㅇ", "ㅇㅇ", "응", "맞음", "맞다", "맞아요", "그렇다", "통과"}
 _NO = {"false", "f", "no", "n", "0", "x", "아니오", "아니요", "거짓", "불가", "불가능"}
+_NO |= {"fail", "nope", "✗", "✘", "×", "❌", "ㄴ", "ㄴㄴ", "아니", "아뇨", "아님", "아니다", "틀림", "실패"}
 _NOTHING = {"", "nan", "none", "null", "n/a", "#n/a", "na", "<na>", "-"}
 _STRING = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 # NumPy prints arrays without commas, which Python would read as one joined string, and wraps its scalars.
@@ -88,6 +90,7 @@ def texts(value: Any) -> tuple[str, ...]:
 def passages(value: Any) -> tuple[Passage, ...]:
     found = []
     for item in _as_list(_structure(value)):
+        item = item.model_dump() if hasattr(item, "model_dump") else item  # Such as a LangChain document.
         if not isinstance(item, Mapping):
             found.append(Passage(text("" if native(item) is None else item)))
             continue
@@ -123,7 +126,7 @@ def number(value: Any) -> float:
 
 
 def flag(value: Any) -> bool:
-    word = identifier(value).casefold()
+    word = identifier(value).casefold().strip(".!\ufe0f")
     if word not in _YES | _NO:
         raise ValueError(f"expected yes or no, found {_shown(value)}. Write true or false, or leave it empty.")
     return word in _YES

@@ -35,11 +35,11 @@ ALIASES = {
 }
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-_FIELDS = {_plain(name): field for field, names in ALIASES.items() for name in (field, *names.split())}
+_FIELDS = {plain_name(name): field for field, names in ALIASES.items() for name in (field, *names.split())}
 
 
 class Columns:
@@ -52,18 +52,18 @@ class Columns:
                 hint = f"Did you mean {near[0]}={column}?" if near else f"The fields are: {', '.join(ALIASES)}."
                 raise InputError(f"--column {field}={column}: a case has no field '{field}'. {hint}")
         self._renames = dict(renames)
-        self._fields = _FIELDS | {_plain(column): field for field, column in renames.items()}
+        self._fields = _FIELDS | {plain_name(column): field for field, column in renames.items()}
         self._matched: dict[tuple[str, ...], dict[str, str]] = {}
 
     def knows(self, name: str) -> bool:
-        return _plain(name) in self._fields
+        return plain_name(name) in self._fields
 
     def match(self, names: tuple[str, ...]) -> dict[str, str]:
         """The column that holds each field. Raises ValueError where two columns have an equal claim."""
         if names not in self._matched:
             claims: dict[str, list[str]] = {}
             for name in names:
-                if field := self._fields.get(_plain(str(name))):
+                if field := self._fields.get(plain_name(str(name))):
                     claims.setdefault(field, []).append(name)
             # Beside `retrieval_context`, DeepEval's `context` is the text that should have been retrieved.
             if {"context", "retrieval_context"} <= set(claims.get("contexts", ())):
@@ -78,7 +78,7 @@ class Columns:
         """Once all rows are matched: the columns that look like a field and were kept as metadata."""
         seen = {str(name) for names in self._matched for name in names}
         for field, column in self._renames.items():
-            if _plain(column) not in map(_plain, seen):
+            if plain_name(column) not in map(plain_name, seen):
                 raise InputError(
                     f"{table} has no column '{column}' for --column {field}=…. It has: {', '.join(sorted(seen))}."
                 )
@@ -87,14 +87,16 @@ class Columns:
         notes = []
         for name in sorted(seen - used):
             fields = get_close_matches(name.casefold(), absent, 1, cutoff=0.85)
-            if self.knows(name) and self._fields[_plain(name)] not in self._renames:
-                fields = [self._fields[_plain(name)]]
+            if self.knows(name) and self._fields[plain_name(name)] not in self._renames:
+                fields = [self._fields[plain_name(name)]]
             notes += [f"Column '{name}' is kept as metadata. To use it: --column {f}={name}" for f in fields]
         return notes
 
     def _choose(self, field: str, rivals: Sequence[str]) -> str | None:
         wanted = self._renames.get(field, field)
-        named = [name for name in rivals if name == wanted] or [n for n in rivals if _plain(n) == _plain(wanted)]
+        named = [name for name in rivals if name == wanted] or [
+            n for n in rivals if plain_name(n) == plain_name(wanted)
+        ]
         best = named if named or field in self._renames else rivals
         if len(best) > 1:
             raise ValueError(

@@ -1,10 +1,10 @@
-"""Opening users' files, gzipped or not, as bytes or text."""
+"""Reading and writing users' files, gzipped or not."""
 
 import gzip
 import io
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ragvet.errors import InputError
@@ -45,3 +45,15 @@ def read_text(path: Path) -> str:
     if decoded is None:
         raise InputError(f"{path} is not text in an encoding that ragvet knows. Save it as UTF-8.")
     return str(decoded)
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """The file is replaced in one step, so a full disk leaves the old one whole."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.write_bytes(gzip.compress(data, 6) if path.suffix.lower() == ".gz" else data)
+        partial.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            partial.unlink()
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from error

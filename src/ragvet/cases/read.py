@@ -1,18 +1,17 @@
 """From a user's file or frame to checked cases."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from ragvet.cases import cells
-from ragvet.cases.case import Case, Passage
+from ragvet.cases.case import Case, Passage, default_id
 from ragvet.cases.columns import Columns
 from ragvet.cases.tables import read_table
 from ragvet.errors import InputError
-from ragvet.hashing import digest
 
 _READERS: dict[str, Callable[[Any], Any]] = {
     "id": cells.identifier,
@@ -46,14 +45,11 @@ def read_cases(source: object, renames: Mapping[str, str]) -> tuple[list[Case], 
     cases: list[Case] = []
     row_of_id: dict[str, int] = {}
     repeats: Counter[str] = Counter()
-    for number, raw in table.rows:
-        row = {name: cells.native(value) for name, value in raw.items()}
-        if all(value is None or (isinstance(value, str) and not value.strip()) for value in row.values()):
-            continue
+    for number, row in table.filled_rows():
         place = f"{table.name}, row {number}"
         fields = _read_row(row, columns, place)
         if "id" not in fields:
-            content = digest(fields["question"], fields.get("history", ()))[:12]
+            content = default_id(fields["question"], fields.get("history", ()))
             repeats[content] += 1
             fields["id"] = content if repeats[content] == 1 else f"{content}-{repeats[content]}"
             fields.setdefault("group", content)
@@ -67,6 +63,17 @@ def read_cases(source: object, renames: Mapping[str, str]) -> tuple[list[Case], 
     if not cases:
         raise InputError(f"{table.name} holds no cases. Each row needs at least a question.")
     return cases, table.notes + columns.notes(table.name)
+
+
+def read_reply(reply: Mapping[str, Any], wanted: Collection[str]) -> dict[str, Any]:
+    """The wanted fields in a system's reply, which may use any of the names that a file's columns may."""
+    columns = Columns({})
+    matched = columns.match(tuple(reply))
+    row = {field: cells.native(reply[column]) for field, column in matched.items() if field in (*wanted, "context_ids")}
+    if not row:
+        raise InputError(f"the reply has no answer or contexts, only: {', '.join(map(str, reply))[:200]}")
+    fields = _read_row(row | {"question": "?"}, columns, "the reply")
+    return {field: value for field, value in fields.items() if field in wanted}
 
 
 def _read_row(row: dict[str, Any], columns: Columns, place: str) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from typing import Any
 import polars as pl
 from pydantic_core import from_json
 
+from ragvet.cases.cells import native
 from ragvet.cases.files import MAX_BYTES, extension, read_bytes, read_text
 from ragvet.errors import InputError
 
@@ -28,6 +29,13 @@ class Table:
     name: str
     rows: Iterable[Row]
     notes: list[str] = field(default_factory=list)
+
+    def filled_rows(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        """The rows that hold anything, with plain Python values."""
+        for number, raw in self.rows:
+            row = {name: native(value) for name, value in raw.items()}
+            if any(value.strip() if isinstance(value, str) else value is not None for value in row.values()):
+                yield number, row
 
 
 def read_table(source: object, is_column: Callable[[str], bool]) -> Table:

@@ -49,6 +49,12 @@ def words(text: str) -> list[str]:
     return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
+def is_korean(text: str) -> bool:
+    """Korean technical prose is full of Latin letters, so a tenth of Hangul is enough."""
+    letters = [letter for letter in text if letter.isalpha()]
+    return sum("가" <= letter <= "힣" for letter in letters) > len(letters) / 10
+
+
 def squeeze(text: str) -> str:
     """Text without case, spacing or punctuation, for asking whether one text quotes another."""
     return "".join(words(text))

@@ -5,7 +5,8 @@ import sys
 
 import typer
 
-from ragvet.cli import evaluating, reading
+from ragvet.cli import comparing, datasets, doctor, evaluating, labelling, reading
+from ragvet.cli.output import say
 from ragvet.errors import RagvetError
 
 app = typer.Typer(
@@ -19,6 +20,13 @@ app.command("eval")(evaluating.evaluate)
 app.command()(evaluating.retrieval)
 app.command()(reading.runs)
 app.command()(reading.show)
+app.command()(reading.export)
+app.command()(comparing.compare)
+app.command()(comparing.gate)
+app.command()(labelling.audit)
+app.command()(doctor.doctor)
+app.add_typer(labelling.labels, name="labels")
+app.add_typer(datasets.dataset, name="dataset")
 
 
 def main() -> None:
@@ -27,7 +35,5 @@ def main() -> None:
     try:
         app(prog_name="ragvet")
     except RagvetError as error:
-        from ragvet.report.screen import safe
-
-        print(f"Error: {safe(str(error)).plain}", file=sys.stderr)
+        say(f"Error: {error}", stderr=True)
         sys.exit(error.exit_code)

@@ -1,14 +1,13 @@
 """The commands that score files."""
 
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ragvet.cli.output import AsJson, Out, print_json, print_run
-from ragvet.errors import InputError, JudgeDownError
+from ragvet.cli.output import AsJson, Judges, Out, Renames, parse_pairs, print_json, print_run, say
+from ragvet.errors import JudgeDownError
 
 # With more than this share of cases unjudged, the means no longer speak for the file.
 MAX_UNJUDGED = 0.1
@@ -25,34 +24,49 @@ Measures = Annotated[
 
 
 def evaluate(
-    file: Annotated[Path, typer.Argument(help="Cases: JSONL, JSON, CSV, TSV, xlsx or Parquet, gzipped or not.")],
+    file: Annotated[str, typer.Argument(help="Cases in JSONL, JSON, CSV, TSV, xlsx or Parquet, or an eval set.")],
     name: Annotated[str | None, typer.Option(help="A name for the run.")] = None,
-    judge: Annotated[list[str] | None, typer.Option(metavar="J", help="local (the default).")] = None,
-    column: Annotated[
-        list[str] | None, typer.Option(metavar="FIELD=NAME", help="A field's name in the file. Repeatable.")
-    ] = None,
+    judge: Judges = None,
+    column: Renames = None,
     measure: Measures = None,
     sample: Annotated[int | None, typer.Option(metavar="N", help="Evaluate a seeded sample of N cases.")] = None,
+    corpus: Annotated[Path | None, typer.Option(metavar="FILE", help="The indexed chunks, to trace misses.")] = None,
+    retriever: Annotated[str | None, typer.Option(metavar="F", help="module:function, to test query rewrites.")] = None,
+    target: Annotated[
+        str | None,
+        typer.Option(metavar="T", help="The system to ask: module:function, a URL, or a name in ragvet.toml."),
+    ] = None,
+    setting: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A setting of the system under test. Repeatable.")
+    ] = None,
+    budget: Annotated[float | None, typer.Option(metavar="USD", help="The most to spend on LLM calls.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate calls, tokens and money, and stop.")] = False,
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
     """Score retrieval and generation, and rank the causes of bad answers."""
-    from ragvet.evaluation import evaluate as pipeline
+    from ragvet.evaluation.dry_run import estimate_usage
+    from ragvet.evaluation.evaluate import carry_out
+    from ragvet.evaluation.plan import Request
     from ragvet.report.files import check_destination
 
-    columns = {field.strip(): named for field, _, named in (pair.partition("=") for pair in column or ())}
-    if not all(columns.values()):
-        raise InputError("--column takes FIELD=NAME, for example --column answer=bot_reply.")
+    columns, system = parse_pairs("--column", column), parse_pairs("--setting", setting)
+    request = Request(
+        file, name, judge or (), columns, measure or (), sample, corpus, retriever, target, system, budget=budget
+    )
+    if dry_run:
+        cases, usage = estimate_usage(request)
+        if as_json:
+            print_json({"cases": cases, **asdict(usage)})
+        else:
+            say(f"{cases:,} cases would take about {usage}.")
+        return
     if out:
-        check_destination(out, file)
+        check_destination(out, Path(file), corpus or Path(file))
     try:
-        run = pipeline.evaluate(
-            file, name=name, judge=judge or (), columns=columns, measures=measure or (), sample=sample
-        )
-    except pipeline.StoppedError as error:
-        run = error.run
+        run = carry_out(request)
     except KeyboardInterrupt:
-        print("Interrupted. Finished work is saved, and the same command goes on from there.", file=sys.stderr)
+        say("Interrupted. Finished work is saved, and the same command goes on from there.", stderr=True)
         raise typer.Exit(130) from None
     print_run(run, as_json)
     if out:

@@ -5,7 +5,12 @@ from ragvet.diagnosis.tree import Cause
 NEXT_STEPS = {
     Cause("target_error"): "The system crashed, timed out or sent nothing. Read these cases' errors.",
     Cause("unfaithful", "should_decline"): "Tell the generator to say so when the passages do not answer.",
-    Cause("retrieval_miss", "unknown"): "The evidence never reached the generator. Fix retrieval before prompts.",
+    Cause("retrieval_miss", "not_indexed"): "The corpus lacks it. Add the documents, or repair their parsing.",
+    Cause("retrieval_miss", "chunking"): "A boundary cuts the evidence. Use larger chunks, or overlap them.",
+    Cause("retrieval_miss", "query_rewrite"): "The rewrite loses it. Search with the original question as well.",
+    Cause("retrieval_miss", "ranking"): "It is indexed and not returned. Try hybrid search, a reranker or a larger k.",
+    Cause("retrieval_miss", "unknown"): "The evidence never arrived. To learn why, give --corpus and a reference.",
+    Cause("undiagnosed", "review"): "The panel is tied. Label these cases, with `ragvet labels next`.",
     Cause("undiagnosed", "judge_failed"): "Run the same command again; only what is missing is judged.",
     Cause("undiagnosed", "no_retrieval_data"): "Log the retrieved passages, in a column named contexts.",
     Cause("irrelevant", "refused"): "The evidence was there. Loosen the prompt's rule for declining.",

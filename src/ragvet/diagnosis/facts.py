@@ -25,8 +25,9 @@ def gather_facts(
         small_talk=findings.small_talk,
         # The cause needs neither the relevancy cosine nor custom criteria.
         judge_failed=not findings.failures.keys().isdisjoint({"sources", "grounding", "coverage"}),
-        has_retrieval_data=case.contexts is not None or case.extra_context is not None,
+        has_retrieval_data=case.has_retrieval_data,
         retrieved=_retrieved(case, ranked, findings),
+        retrieval_unsure=not ranked and findings.sources is not None and 0.1 < findings.sources.sufficient < 0.8,
         abstained=grounding.declines if grounding else None,
         faithful=verdict("p_faithful"),
         contradicted=bool(grounding and any(claim.verdict == "contradicted" for claim in grounding.claims)),
@@ -45,7 +46,7 @@ def _retrieved(case: Case, ranked: Ranked | None, findings: Findings) -> bool | 
         return any(rank for _, rank in ranked)
     if findings.sources is None:
         return None
-    found = findings.sources.suffice or any(point.verdict == "supported" for point in findings.sources.points)
+    found = findings.sources.sufficient >= 0.5
     # A tool's result may be what answers the question, and then retrieval has missed nothing.
     answered_by_tool = findings.grounding and any(claim.from_extra_context for claim in findings.grounding.claims)
     return None if not found and answered_by_tool else found
@@ -54,7 +55,8 @@ def _retrieved(case: Case, ranked: Ranked | None, findings: Findings) -> bool | 
 def _missed_points_retrieved(ranked: Ranked | None, findings: Findings) -> bool | None:
     if ranked and all(rank for _, rank in ranked):
         return True
-    if not findings.coverage or not findings.sources:
+    if not (findings.coverage and findings.coverage.points and findings.sources):
         return None
     points = zip(findings.sources.points, findings.coverage.credits, strict=True)
-    return any(point.verdict == "supported" for point, credit in points if credit < COMPLETE)
+    missed = [point.verdict == "supported" for point, credit in points if credit < COMPLETE]
+    return any(missed) if missed else None

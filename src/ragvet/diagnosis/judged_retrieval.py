@@ -18,7 +18,7 @@ def score_judged_retrieval(case: Case, findings: Findings) -> dict[str, Score]:
         return dict.fromkeys(METRICS, not_applicable("the question is unanswerable"))
     ranks = [rank for rank, relevant in enumerate(sources.relevant, 1) if relevant]
     # Points written from the passages are all in the passages: retrieval may not grade itself.
-    given = (case.reference or case.evidence) and sources.points
+    given = sources.points_given
     return {
         "context_recall": Score(fmean(point.verdict == "supported" for point in sources.points))
         if given

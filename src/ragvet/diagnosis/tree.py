@@ -14,6 +14,7 @@ class Facts:
     judge_failed: bool
     has_retrieval_data: bool
     retrieved: bool | None
+    retrieval_unsure: bool
     abstained: bool | None
     faithful: bool | None
     contradicted: bool
@@ -24,9 +25,14 @@ class Facts:
     missed_points_retrieved: bool | None
 
     @property
-    def right_anyway(self) -> bool:
-        """Supported and matching the reference, so that its passage must be relevant, labelled or not."""
-        return bool(self.faithful and self.agrees and self.complete)
+    def missed(self) -> bool:
+        """Whether retrieval is to blame. An answer that is supported and right shows that it is not, labels or no."""
+        if self.faithful and self.agrees and self.complete:
+            return False
+        # Where the judge cannot tell from the passages alone, what the generator made of them is the better sign.
+        if self.retrieval_unsure and (self.abstained or self.relevant is False):
+            return True
+        return self.retrieved is False and not (self.retrieval_unsure and self.faithful and self.relevant)
 
 
 class Cause(NamedTuple):
@@ -46,7 +52,7 @@ def diagnose(facts: Facts) -> Cause:
         return PASS if facts.abstained else Cause("unfaithful", "should_decline")
     if facts.small_talk:
         return SMALL_TALK
-    if facts.retrieved is False and not facts.right_anyway:
+    if facts.missed:
         return RETRIEVAL_MISS
     if facts.judge_failed:
         return Cause("undiagnosed", "judge_failed")

@@ -1,27 +1,21 @@
-"""The pipeline: read, hold retrieval against its labels, judge, derive, save."""
+"""The pipeline: read, ask the system, judge, trace misses, save, calibrate."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from anyio.from_thread import start_blocking_portal
-
 from ragvet.errors import JudgeDownError
 from ragvet.evaluation.ledger import Ledger
-from ragvet.evaluation.plan import make_plan
-from ragvet.evaluation.rows import tabulate
+from ragvet.evaluation.looping import run_async
+from ragvet.evaluation.plan import Function, Plan, Request, make_plan
+from ragvet.evaluation.results import recalibrate
+from ragvet.evaluation.rows import opinion_of, tabulate
 from ragvet.evaluation.run import Run
-from ragvet.report.progress import progress_bar
+from ragvet.evaluation.stages import collect_answers, judge_cases, trace_misses
+from ragvet.generation.custom import Metric
+from ragvet.retrieval.labels import label_notes, rank_labels
 from ragvet.settings import load_settings
 from ragvet.store.database import Database
-from ragvet.store.runs import Trail, begin_run, finish_run
-
-
-class StoppedError(JudgeDownError):
-    """The judge went down during a run. `run` holds all that was scored, and the same call goes on from there."""
-
-    def __init__(self, reason: str, run: Run) -> None:
-        super().__init__(reason)
-        self.run = run
+from ragvet.store.runs import begin_run, finish_run
 
 
 def evaluate(
@@ -29,38 +23,73 @@ def evaluate(
     *,
     name: str | None = None,
     judge: str | Sequence[str] = (),
-    columns: Mapping[str, str] | None = None,
-    measures: Sequence[str] = (),
+    columns: Mapping[str, str] = {},
+    measures: str | Sequence[str] = (),
     sample: int | None = None,
+    corpus: object = None,
+    retriever: Function | None = None,
+    target: Function | None = None,
+    system: Mapping[str, object] = {},
+    criteria: Mapping[str, str] = {},
+    metrics: Mapping[str, Metric] = {},
+    budget: float | None = None,
 ) -> Run:
     """Score retrieval and generation, and name the cause of each bad answer.
 
     Args:
-        data: A path, dicts, a pandas or Polars frame, or a Hugging Face dataset.
+        data: A path, an eval set's name, dicts, a pandas or Polars frame, or a Hugging Face dataset.
         name: The run's name. By default it is made from the file's name and content.
-        judge: "local", which is the default.
+        judge: "local" (the default), "openai:MODEL" or a name from ragvet.toml. Several make a panel.
         columns: Fields that have other names in the data, such as `{"answer": "bot_reply"}`.
         measures: Ranking measures, such as `["ndcg@20"]`.
         sample: Evaluate only this many cases, drawn at random but the same each time.
+        corpus: The chunks as indexed, as a path or rows, for tracing retrieval misses.
+        retriever: A function from a query to passages, for testing whether a rewrite lost the evidence.
+        target: The system to ask each question: a function, "module:function", a URL or a name from ragvet.toml.
+        system: The settings of the system under test, such as `{"chunk_size": 400}`.
+        criteria: Criteria in plain language, by name. They need an LLM judge.
+        metrics: Functions of a case and its findings, by name.
+        budget: The most to spend on LLM calls, in US dollars.
+
+    Raises:
+        InputError: The input cannot be used. No work has been done.
+        JudgeDownError: The judge stopped. Its `run` holds all that was scored, and the same call goes on from there.
     """
-    settings = load_settings()
-    plan = make_plan(data, settings, name, judge, columns or {}, measures, sample)
-    cases, about = plan.cases, plan.about
-
-    with Database(settings.db) as database:
-        run_id = begin_run(database, plan.name, plan.identity, len(cases), about)
-        findings, trails = None, [Trail()] * len(cases)
-        if plan.judge:
-            ledger = Ledger(database, plan.judge)
-            # The judge gets an event loop and a thread of its own, so the caller may be inside another loop.
-            with progress_bar("Judging", len(cases)) as advance, start_blocking_portal() as portal:
-                judged = portal.call(ledger.judge_all, cases, advance)
-            findings, trails = [found for found, _ in judged], [trail for _, trail in judged]
-            about = replace(about, stopped=ledger.stopped)
-        table = tabulate(cases, plan.ranked, findings, plan.measures)
-        finish_run(database, run_id, about, zip(cases, trails, strict=True), table)
-        run = Run(database, run_id)
-
-    if about.stopped:
-        raise StoppedError(about.stopped, run)
+    run = carry_out(Request(**locals()))
+    if run.summary.stopped:
+        raise JudgeDownError(run.summary.stopped, run)
     return run
+
+
+def carry_out(request: Request) -> Run:
+    settings = load_settings()
+    plan = make_plan(request, settings)
+    with Database(settings.db) as database:
+        plan = plan.with_labels(database)
+        run_id = begin_run(database, *plan.identify(), len(plan.cases), plan.about)
+        run_async(lambda: _pipeline(plan, database, run_id), plan.judges)
+        return Run(database, recalibrate(database, run_id))
+
+
+async def _pipeline(plan: Plan, database: Database, run_id: str) -> None:
+    cases, notes = plan.cases, list(plan.about.notes)
+    if plan.target:
+        cases, kept = await collect_answers(plan.target, cases, database, run_id)
+        notes += [f"Answers kept from this run's earlier try: {kept:,}. Another name asks afresh."] * bool(kept)
+    ranked = [rank_labels(case) for case in cases]
+    notes += label_notes(cases, ranked)
+
+    ledgers = [Ledger(database, judge, run_id) for judge in plan.judges]
+    judged = await judge_cases(ledgers, cases, tuple(plan.custom.criteria.values())) if ledgers else {}
+    findings = {judge: [found for found, _ in results] for judge, results in judged.items()}
+    opinions = {judge: opinion_of(cases, ranked, findings.get(judge), plan.custom) for judge in findings or [""]}
+    traces = await trace_misses(plan, cases, list(opinions.values()), judged, ledgers, database)
+
+    # A panel goes on while half of its judges do.
+    down = [f"{one.judge.name}: {one.stopped}" for one in ledgers if one.stopped]
+    stopped = "\n".join(down) if 2 * len(down) > len(ledgers) else None
+    about = replace(
+        plan.about, measures=list(map(str, plan.measures)), notes=notes + ([] if stopped else down), stopped=stopped
+    )
+    trails = [{judge: results[at][1] for judge, results in judged.items()} for at in range(len(cases))]
+    finish_run(database, run_id, about, cases, trails, tabulate(cases, ranked, plan.measures, opinions, traces))

@@ -1,7 +1,7 @@
 """Asking a judge through the store: what was found before is looked up, and what is new is saved at once."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable
 from typing import Any
 
 from ragvet.cases.case import Case
@@ -10,6 +10,7 @@ from ragvet.hashing import digest
 from ragvet.judges.findings import Findings
 from ragvet.judges.inquiry import inquire
 from ragvet.judges.questions import F, Judge, Question
+from ragvet.models.usage import Call
 from ragvet.store.database import Database
 from ragvet.store.findings import load_findings, save_finding
 from ragvet.store.runs import Trail
@@ -18,58 +19,51 @@ from ragvet.store.runs import Trail
 class Ledger:
     """`stopped` says why the judge went down. From then on, stored findings are still used."""
 
-    def __init__(self, database: Database, judge: Judge) -> None:
+    def __init__(self, database: Database, judge: Judge, run_id: str | None = None) -> None:
+        self._run_id = run_id
         self._database = database
-        self._judge = judge
+        self.judge = judge
         self._in_flight: dict[str, asyncio.Task[Any]] = {}
         self._wanted: set[str] = set()
         self._look_up: asyncio.Task[dict[str, str]] | None = None
         self.stopped: str | None = None
 
-    async def judge_all(self, cases: Sequence[Case], advance: Callable[[], None]) -> list[tuple[Findings, Trail]]:
-        results: dict[int, tuple[Findings, Trail]] = {}
-        queue = enumerate(cases)
+    async def ask(self, question: Question[F]) -> F:
+        """Raises JudgeFailedError if there is no finding to be had."""
+        key = self.key(question)
+        if key not in self._in_flight:  # Cases that share a question share one call.
+            self._in_flight[key] = asyncio.create_task(self._find(key, question))
+            self._in_flight[key].add_done_callback(lambda _: self._in_flight.pop(key))
+        finding: F = await self._in_flight[key]
+        return finding
 
-        async def work() -> None:
-            for position, case in queue:
-                results[position] = await self._judge_case(case)
-                advance()
+    def key(self, question: Question[F]) -> str:
+        return digest(self.judge.fingerprint(question.kind), question.kind, question)
 
-        workers = [asyncio.create_task(work()) for _ in range(self._judge.concurrency)]
-        try:
-            await asyncio.gather(*workers)
-        finally:
-            pending = [*workers, *self._in_flight.values()]
-            for task in pending:
-                task.cancel()
-            await asyncio.gather(*pending, return_exceptions=True)
-            await self._judge.close()
-        return [results[position] for position in range(len(cases))]
-
-    async def _judge_case(self, case: Case) -> tuple[Findings, Trail]:
+    async def judge_case(self, case: Case, criteria: tuple[str, ...] = ()) -> tuple[Findings, Trail]:
         keys = {}
 
-        async def ask(question: Question[F]) -> F:
-            key = keys[question.kind] = digest(self._judge.fingerprint(question.kind), question.kind, question)
-            if key not in self._in_flight:  # Cases that share a question share one call.
-                self._in_flight[key] = asyncio.create_task(self._find(key, question))
-                self._in_flight[key].add_done_callback(lambda _: self._in_flight.pop(key))
-            finding: F = await self._in_flight[key]
-            return finding
+        def ask(question: Question[F]) -> Awaitable[F]:
+            keys[question.kind] = self.key(question)
+            return self.ask(question)
 
-        findings = await inquire(case, ask)
+        findings = await inquire(case, ask, self.judge.writes_text, criteria)
         return findings, Trail(keys, findings.failures)
 
     async def _find(self, key: str, question: Question[F]) -> F:
         if body := await self._stored(key):
             return question.finding.model_validate_json(body)
+        log: list[Call] = []
         try:
             if self.stopped is None:
-                finding = await self._judge.ask(question)
-                save_finding(self._database, key, finding.model_dump_json())
+                finding = await self.judge.ask(question, log)
+                body = finding.model_dump_json()
                 return finding
         except JudgeDownError as error:
             self.stopped = self.stopped or str(error)
+        finally:
+            if body or log:
+                save_finding(self._database, key, body, self._run_id, log)
         raise JudgeFailedError(self.stopped)
 
     async def _stored(self, key: str) -> str | None:

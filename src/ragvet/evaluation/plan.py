@@ -1,74 +1,161 @@
-"""Everything that can be settled, or refused, before a model loads or the store opens."""
+"""Everything that can be settled, or refused, before a model loads or a call is made."""
 
 import heapq
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+from ragvet.calibration.families import family_of
 from ragvet.cases.case import Case
+from ragvet.cases.corpus import Chunk, read_corpus
+from ragvet.cases.labels import Label, with_supplied
 from ragvet.cases.read import read_cases
+from ragvet.datasets.versions import find_version, names_dataset
 from ragvet.errors import InputError
+from ragvet.evaluation.imports import load_function
+from ragvet.evaluation.provenance import git_commit
+from ragvet.evaluation.rows import RESERVED
+from ragvet.evaluation.targets import Target
+from ragvet.generation.custom import Custom, Metric
 from ragvet.hashing import digest
-from ragvet.judges.choice import choose_judge
-from ragvet.judges.questions import FINDINGS, Judge
-from ragvet.retrieval.labels import Ranked, label_notes, rank_labels
+from ragvet.judges.choice import fingerprint_of, make_judge
+from ragvet.judges.questions import Judge
+from ragvet.models.budget import Budget
+from ragvet.retrieval.labels import rank_labels
 from ragvet.retrieval.measures import Measure, measures_at, parse_measures
 from ragvet.settings import Settings
+from ragvet.store.database import Database
+from ragvet.store.datasets import load_version
+from ragvet.store.labels import load_labels
 from ragvet.store.runs import About
+
+Function = str | Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `evaluate`, which documents them."""
+
+    data: object
+    name: str | None = None
+    judge: str | Sequence[str] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)
+    measures: str | Sequence[str] = ()
+    sample: int | None = None
+    corpus: object = None
+    retriever: Function | None = None
+    target: Function | None = None
+    system: Mapping[str, object] = field(default_factory=dict)
+    criteria: Mapping[str, str] = field(default_factory=dict)
+    metrics: Mapping[str, Metric] = field(default_factory=dict)
+    budget: float | None = None
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`judge` is None when there are no answers to judge. Runs with one `identity` have the same results."""
+    """`judges` is empty when there are no answers to judge."""
 
-    name: str
-    identity: str
+    name: str | None
     about: About
     cases: list[Case]
-    ranked: list[Ranked | None]
     measures: list[Measure]
-    judge: Judge | None
+    judges: list[Judge]
+    custom: Custom
+    corpus: list[Chunk] | None
+    retriever: Callable[..., Any] | None
+    target: Target | None
+
+    def with_labels(self, database: Database) -> "Plan":
+        """References, evidence and answerability that people supplied fill the gaps in the cases they saw."""
+        supplied: dict[str, list[Label]] = {}
+        for label in reversed([label for label in load_labels(database) if label.supplied]):
+            supplied.setdefault(label.content, []).append(label)
+        if not supplied or self.target:
+            return self
+        cases = [reduce(with_supplied, supplied.get(case.content_hash, ()), case) for case in self.cases]
+        return replace(self, cases=cases, measures=self.measures or _default_measures(cases))
+
+    def identify(self) -> tuple[str, str]:
+        """The run's name, and a hash that is the same for runs that must have the same results."""
+        about = self.about
+        inputs = [digest(case) for case in self.cases], [digest(chunk) for chunk in self.corpus or ()]
+        system = (about.target, about.commit) if self.target else None
+        identity = digest(inputs, about.judges, self.measures, about.criteria, about.functions, about.system, system)
+        return self.name or f"{about.source.partition('.')[0]}-{identity[:6]}", identity
 
 
-def make_plan(
-    data: object,
-    settings: Settings,
-    name: str | None,
-    judge_names: str | Sequence[str],
-    columns: Mapping[str, str],
-    measure_names: Sequence[str],
-    sample: int | None,
-) -> Plan:
+def make_plan(request: Request, settings: Settings) -> Plan:
+    name, sample = request.name, request.sample
     if name is not None and not (name.strip() and name.isprintable() and len(name) <= 200):
         raise InputError("A run's name is up to 200 printable characters.")
     if sample is not None and sample < 1:
         raise InputError(f"The sample must be at least 1 case, not {sample}.")
-    measures = parse_measures(_listed(measure_names) or settings.measures)
-    judge = choose_judge(_listed(judge_names) or settings.judge, settings)
+    if request.budget is not None and not request.budget >= 0:
+        raise InputError(f"The budget is in dollars, and cannot be {request.budget}.")
+    if request.retriever and request.corpus is None:
+        raise InputError("A retriever is used to trace misses in a corpus. Give the corpus too.")
+    measures = parse_measures(_listed(request.measures) or settings.measures)
+    budget = Budget(settings.budget if request.budget is None else request.budget)
+    judges = [make_judge(name, settings, budget) for name in dict.fromkeys(_listed(request.judge) or settings.judge)]
+    custom = _custom(request, settings)
+    target = Target(request.target, settings) if request.target else None
+    retriever = load_function(request.retriever) if isinstance(request.retriever, str) else request.retriever
 
-    everything, notes = read_cases(data, settings.columns | dict(columns))
-    source = Path(data).name if isinstance(data, str | PathLike) else "python"
+    everything, about = _read(request, settings)
     cases = _sample(everything, sample)
-    ranked = [rank_labels(case) for case in cases]
-    notes += label_notes(cases, ranked)
-    has_labels = any(labels is not None for labels in ranked)
-    has_answers = any(case.answer is not None or case.error for case in everything)
-    if not has_answers and not has_labels:
-        others = ", ".join(everything[0].metadata) or "none"
-        raise InputError(
-            f"{source} has nothing to score. Generation needs an answer column; retrieval alone needs "
-            "relevant_ids with context_ids, or evidence with contexts. "
-            f"Map other names with --column answer=NAME. Columns not in use: {others}."
-        )
-    if has_labels and not measures:
-        measures = measures_at(1, 3, 5, 10)
+    if not target and not any(case.answer is not None or case.error for case in everything):
+        judges = []
+        if all(rank_labels(case) is None for case in cases):
+            raise InputError(
+                f"{about.source} has nothing to score. Generation needs an answer column, or --target; retrieval "
+                "alone needs relevant_ids with context_ids, or evidence with contexts. Map other names with "
+                f"--column answer=NAME. Columns not in use: {', '.join(everything[0].metadata) or 'none'}."
+            )
+    about = replace(
+        about,
+        judges={judge.name: fingerprint_of(judge) for judge in judges},
+        families={judge.name: family for judge in judges if (family := family_of_judge(judge.name, settings))},
+        criteria=dict(custom.criteria),
+        functions=list(custom.functions),
+        sampled_from=None if cases is everything else len(everything),
+        target=target.name if target else None,
+        commit=git_commit(),
+        system={key: str(value) for key, value in {**settings.system, **request.system}.items()},
+    )
+    corpus = None if request.corpus is None else read_corpus(request.corpus)
+    return Plan(name, about, cases, measures or _default_measures(cases), judges, custom, corpus, retriever, target)
 
-    judges = {judge.name: digest([judge.fingerprint(kind) for kind in FINDINGS])} if has_answers else {}
-    about = About(source, list(map(str, measures)), judges, len(everything) if cases is not everything else None, notes)
-    identity = digest([digest(case) for case in cases], judges, about.measures)
-    name = name or f"{source.partition('.')[0]}-{identity[:6]}"
-    return Plan(name, identity, about, cases, ranked, measures, judge if has_answers else None)
+
+def _read(request: Request, settings: Settings) -> tuple[list[Case], About]:
+    data = request.data
+    if isinstance(data, str | PathLike) and names_dataset(str(data)):
+        with Database(settings.db) as database:
+            version = find_version(database, str(data))
+            return load_version(database, version), About(version.name, dataset=str(version), dataset_hash=version.hash)
+    cases, notes = read_cases(data, settings.columns | dict(request.columns))
+    return cases, About(Path(data).name if isinstance(data, str | PathLike) else "python", notes=notes)
+
+
+def _custom(request: Request, settings: Settings) -> Custom:
+    functions = {name: load_function(function) for name, function in settings.metrics.items()} | dict(request.metrics)
+    custom = Custom(settings.criteria | dict(request.criteria), functions)
+    for name in custom.names:
+        if not re.fullmatch(r"\w[\w-]*", name) or RESERVED.fullmatch(name) or custom.names.count(name) > 1:
+            raise InputError(f"'{name}' cannot name a metric: it is taken, or is not one word. Choose another name.")
+    return custom
+
+
+def family_of_judge(judge: str, settings: Settings) -> str | None:
+    written = settings.judges.get(judge)
+    return None if judge == "local" else family_of((written and (written.family or written.model)) or judge)
+
+
+def _default_measures(cases: Sequence[Case]) -> list[Measure]:
+    return measures_at(1, 3, 5, 10) if any(case.relevant_ids or case.evidence for case in cases) else []
 
 
 def _listed(names: str | Sequence[str]) -> list[str]:

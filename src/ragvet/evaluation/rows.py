@@ -1,65 +1,120 @@
-"""The table of results: a flat row for each case, derived from its labels and findings."""
+"""The stored table of a run: a row for each case, with what its labels and each judge say, before any calibration."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
+from ragvet.calibration.calibrator import DIMENSIONS
+from ragvet.calibration.families import family_of
 from ragvet.cases.case import Case
 from ragvet.cases.citations import read_answer
 from ragvet.diagnosis.facts import gather_facts
 from ragvet.diagnosis.judged_retrieval import score_judged_retrieval
-from ragvet.diagnosis.tree import PASS, diagnose
-from ragvet.generation.metrics import score_generation
+from ragvet.diagnosis.misses import Trace
+from ragvet.generation.custom import Custom
+from ragvet.generation.metrics import METRICS, score_generation
+from ragvet.hashing import digest
 from ragvet.judges.findings import Findings
 from ragvet.retrieval.labels import Ranked, score_retrieval
-from ragvet.retrieval.measures import Measure
+from ragvet.retrieval.measures import NAMES, Measure
 
-_FACTS = ("retrieved", "abstained", "faithful", "relevant", "agrees", "complete")
+OPINION = "judge:"
+_FACTS = (
+    "replied",
+    "small_talk",
+    "retrieved",
+    "retrieval_unsure",
+    "abstained",
+    "contradicted",
+    "noisy",
+    "agrees",
+    "missed_points_retrieved",
+)
+_CASE_COLUMNS: dict[str, Any] = {
+    "id": pl.String,
+    "group": pl.String,
+    "tags": pl.List(pl.String),
+    "content": pl.String,
+    "asked": pl.String,
+    "passages": pl.String,
+    "author": pl.String,
+    "answer_length": pl.Int64,
+    "latency_ms": pl.Float64,
+    "thumbs": pl.String,
+    "must_pass": pl.Boolean,
+    "answerable": pl.Boolean,
+    "has_retrieval_data": pl.Boolean,
+    "has_labels": pl.Boolean,
+    "has_points": pl.Boolean,
+}
+_MISS_COLUMNS = dict.fromkeys(("miss_detail", "miss_evidence", "miss_chunk"), pl.String)
+# The column names that a custom metric may not take.
+RESERVED = re.compile(
+    "|".join([*_CASE_COLUMNS, *_FACTS, *DIMENSIONS, *METRICS, *NAMES, "judge_failed", "cause"])
+    + r"|(p|tie|label|miss|cause|context)_.*|.*_(status|note)"
+)
 
 
 def tabulate(
     cases: Sequence[Case],
     ranked: Sequence[Ranked | None],
-    findings: Sequence[Findings] | None,
     measures: Sequence[Measure],
+    opinions: Mapping[str, pl.DataFrame],
+    traces: Mapping[int, Trace],
 ) -> pl.DataFrame:
-    """`findings` is None when there are no answers, and so nothing was judged."""
-    cites = any(s.citations for case in cases for s in read_answer(case.answer or "", case.contexts or ()))
-    rows = [
-        _row(case, labels, findings[position] if findings else None, cites)
-        for position, (case, labels) in enumerate(zip(cases, ranked, strict=True))
-    ]
-    judged = pl.DataFrame(rows, schema={name: _type_of(name) for name in rows[0]})
-    identity = pl.DataFrame(
-        {
-            "id": [c.id for c in cases],
-            "group": [c.group for c in cases],
-            "tags": [list(c.tags) for c in cases],
-        },
-        schema_overrides={"tags": pl.List(pl.String)},
+    """Each judge's opinions are one struct column."""
+    described = pl.DataFrame(
+        [_describe(*pair) for pair in zip(cases, ranked, strict=True)], _CASE_COLUMNS, orient="row"
     )
-    ranking = score_retrieval(cases, ranked, measures) if measures else pl.DataFrame()
-    return identity.hstack([*ranking, *judged])
+    misses = [(t.detail, t.evidence, t.chunk) if (t := traces.get(n)) else (None,) * 3 for n in range(len(cases))]
+    return described.hstack(
+        [
+            *(score_retrieval(cases, ranked, measures) if measures else ()),
+            *pl.DataFrame(misses, _MISS_COLUMNS, orient="row"),
+            *(opinion.to_struct(OPINION + judge) for judge, opinion in opinions.items()),
+        ]
+    )
 
 
-def _row(case: Case, ranked: Ranked | None, findings: Findings | None, cites: bool) -> dict[str, Any]:
-    scores = score_judged_retrieval(case, findings) | score_generation(case, findings, cites) if findings else {}
-    facts = gather_facts(case, ranked, findings or Findings(), scores, has_answers=findings is not None)
-    cause = diagnose(facts)
-    row: dict[str, Any] = {}
-    for name, score in scores.items():
-        row |= {name: score.value, f"{name}_status": score.status.value, f"{name}_note": score.note}
-    return row | {
-        **{name: getattr(facts, name) for name in _FACTS},
-        "label_gap": bool(ranked) and facts.retrieved is False and cause == PASS,
-        "judge_failed": bool(findings and findings.failures),
-        "cause": cause.name,
-        "cause_detail": cause.detail,
-    }
+def opinion_of(
+    cases: Sequence[Case], ranked: Sequence[Ranked | None], findings: Sequence[Findings] | None, custom: Custom
+) -> pl.DataFrame:
+    """One judge's scores and facts. `findings` is None when there are no answers, and so nothing was judged."""
+    cites = any(s.citations for case in cases if case.answer for s in read_answer(case.answer, case.contexts or ()))
+    rows = []
+    for position, (case, labels) in enumerate(zip(cases, ranked, strict=True)):
+        found, row = findings[position] if findings else Findings(), dict[str, Any]()
+        scores = score_judged_retrieval(case, found) | score_generation(case, found, cites) if findings else {}
+        for name, score in (scores | custom.score(case, found)).items():
+            row |= {name: score.value, f"{name}_status": score.status.value, f"{name}_note": score.note}
+        facts = gather_facts(case, labels, found, scores, has_answers=findings is not None)
+        rows.append(row | {name: getattr(facts, name) for name in (*_FACTS, "judge_failed")})
+    return pl.DataFrame(rows, schema={name: _type_of(name) for name in rows[0]})
+
+
+def _describe(case: Case, ranked: Ranked | None) -> tuple[object, ...]:
+    return (
+        case.id,
+        case.group,
+        list(case.tags),
+        case.content_hash,
+        case.asked_hash,
+        digest(case.texts or case.contexts, case.extra_context),
+        family_of(case.model),
+        len(case.answer or ""),
+        case.latency_ms,
+        case.thumbs,
+        bool(case.must_pass),
+        case.answerable,
+        case.has_retrieval_data,
+        bool(ranked),
+        bool(case.reference or case.evidence),
+    )
 
 
 def _type_of(column: str) -> type[pl.DataType]:
-    if column in (*_FACTS, "label_gap", "judge_failed"):
+    if column in (*_FACTS, "judge_failed"):
         return pl.Boolean
-    return pl.String if column.endswith(("_status", "_note", "cause", "_detail")) else pl.Float64
+    return pl.String if column.endswith(("_status", "_note")) else pl.Float64

@@ -3,12 +3,15 @@
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import polars as pl
 
-from ragvet.diagnosis.tree import PASS, SMALL_TALK
+from ragvet.calibration.calibrator import DIMENSIONS
 from ragvet.errors import InputError
-from ragvet.evaluation.summarize import summarize
+from ragvet.evaluation.results import Results, load_results
+from ragvet.evaluation.summarize import UNRANKED, summarize
 from ragvet.judges.findings import Findings
 from ragvet.judges.questions import FINDINGS
 from ragvet.report.case import CaseReport
@@ -16,44 +19,72 @@ from ragvet.report.files import write_table
 from ragvet.report.summary import Summary
 from ragvet.settings import load_settings
 from ragvet.store.database import Database
-from ragvet.store.findings import load_findings
-from ragvet.store.runs import find_run, load_case
+from ragvet.store.datasets import list_versions
+from ragvet.store.exchange import export_run, import_run
+from ragvet.store.findings import load_calls, load_findings, load_usage
+from ragvet.store.runs import has_run, load_case
+
+_TRAILING = (
+    *(f"p_{name}" for name in DIMENSIONS),
+    *("retrieved", "abstained", *DIMENSIONS, "agrees"),
+    *("cause", "cause_detail", "cause_evidence", "cause_chunk", "label_gap", "latency_ms", "group", "tags"),
+)
 
 
 class Run:
-    def __init__(self, database: Database, name_or_id: str) -> None:
-        self._database = database
-        self._record, self._table = find_run(database, name_or_id)
-        self.id = self._record.id
-        self.name = self._record.name
+    def __init__(self, database: Database, results: Results, name: str | None = None) -> None:
+        self.database, self.results = database, results
+        self.id = results.record.id
+        self.name = name or results.record.name or self.id
 
     @cached_property
     def summary(self) -> Summary:
-        return summarize(self._record, self._table)
+        with self.database as database:
+            return summarize(self.results, self.name, load_usage(database, self.id), self.stale_notes())
 
-    @property
+    @cached_property
     def cases(self) -> pl.DataFrame:
         """A row for each case: its scores, their statuses, its verdicts and its cause."""
-        return self._table.drop(pl.selectors.matches(r"^p_\w+_(status|note)$"))
+        table = self.results.table
+        scores = [name for name in table.columns if f"{name}_status" in table and not name.startswith("p_")]
+        columns = [column for name in scores for column in (name, f"{name}_status", f"{name}_note") if column in table]
+        labels = [name for name in table.columns if name.startswith("label_") and table[name].is_not_null().any()]
+        return table.select(list(dict.fromkeys(["id", *columns, *_TRAILING, *labels])))
 
     def case(self, case_id: str | int) -> CaseReport:
-        """One case with its findings."""
-        rows = self.cases.filter(pl.col("id") == str(case_id))
-        if rows.is_empty():
-            raise InputError(f"The run has no case '{case_id}'. Its ids look like '{self._table['id'][0]}'.")
-        with self._database as database:
-            case, trail = load_case(database, self.id, str(case_id))
-            bodies = load_findings(database, trail.keys.values())
-        findings = Findings(failures=trail.failures)
-        for kind, key in trail.keys.items():
-            if kind not in trail.failures:
-                setattr(findings, kind, FINDINGS[kind].model_validate_json(bodies[key]))
-        return CaseReport(case, findings, rows.row(0, named=True))
+        """One case with its findings. For a panel, those of the most confident judge in the majority."""
+        position = self.cases["id"].index_of(str(case_id))
+        if position is None:
+            raise InputError(f"The run has no case '{case_id}'. Its ids look like '{self.cases['id'][0]}'.")
+        row, panel = self.cases.row(position, named=True), self.results.panel
+        votes = {
+            judge: {name: opinion[f"p_{name}"][position] for name in DIMENSIONS}
+            for judge, opinion in panel.opinions.items()
+            if judge
+        }
+        findings = Findings()
+        with self.database as database:
+            case, trails = load_case(database, self.id, str(case_id))
+            if votes:
+                lean = -1 if row["faithful"] is False else 1
+                confidence = [lean * (vote["faithful"] or 0.5) for vote in votes.values()]
+                trail = trails[list(votes)[int(np.lexsort((confidence, panel.voting[position]))[-1])]]
+                bodies = load_findings(database, trail.keys.values())
+                findings.failures = trail.failures
+                for kind in trail.keys.keys() - trail.failures.keys():
+                    setattr(findings, kind, FINDINGS[kind].model_validate_json(bodies[trail.keys[kind]]))
+        return CaseReport(case, findings, row, votes)
+
+    def calls(self, case_id: str | int) -> list[dict[str, Any]]:
+        """Every request to an LLM judge about a case, with its reply."""
+        with self.database as database:
+            _, trails = load_case(database, self.id, self.case(case_id).case.id)
+            return load_calls(database, [key for trail in trails.values() for key in trail.keys.values()])
 
     def worst(self, count: int = 3) -> list[CaseReport]:
         """The clearest failure of each leading cause."""
-        failed = self._table.filter(~pl.col("cause").is_in([PASS.name, SMALL_TALK.name, "undiagnosed"]))
-        doubt = pl.min_horizontal(pl.col("retrieved").cast(pl.Float64), pl.selectors.matches(r"^p_[a-z]+$"))
+        failed = self.cases.filter(~pl.col("cause").is_in(UNRANKED))
+        doubt = pl.min_horizontal(pl.col("retrieved").cast(pl.Float64), *(f"p_{name}" for name in DIMENSIONS))
         ordered = failed.sort(doubt, maintain_order=True).sort(
             pl.int_range(pl.len()).over("cause"), -pl.len().over("cause").cast(pl.Int64), maintain_order=True
         )
@@ -63,11 +94,28 @@ class Run:
         """Write `cases` in the format that the extension names."""
         write_table(self.cases, Path(path))
 
+    def export(self, path: str | PathLike[str]) -> None:
+        """Write the whole run as one file, which any command takes as a run."""
+        with self.database as database:
+            export_run(database, self.results.record, set(self.results.stored["content"]), Path(path))
+
     def __repr__(self) -> str:
         return repr(self.summary)
 
+    def stale_notes(self) -> list[str]:
+        used = self.results.record.about.dataset
+        with self.database as database:
+            versions = [v for v in list_versions(database) if v.name == used.rpartition("@")[0]] if used else []
+        if not versions or versions[-1].hash == self.results.record.about.dataset_hash:
+            return []
+        return [f"{self.name} is on {used}, and the eval set has moved on to {versions[-1]}."]
 
-def load_run(name_or_id: str) -> Run:
-    """A stored run, by its name or its id."""
-    with Database(load_settings().db) as database:
-        return Run(database, name_or_id)
+
+def load_run(run: "Run | str | PathLike[str]") -> Run:
+    """A stored run by its name or id, or one in a file from `export`. A Run is read afresh, with any new labels."""
+    with run.database if isinstance(run, Run) else Database(load_settings().db) as database:
+        run_id, name = (run.id, run.name) if isinstance(run, Run) else (str(run), None)
+        if not has_run(database, run_id) and Path(run_id).is_file():
+            name = run_id
+            run_id = import_run(database, Path(run_id))
+        return Run(database, load_results(database, run_id), name)

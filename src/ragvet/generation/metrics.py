@@ -62,10 +62,10 @@ def _faithfulness(case: Case, findings: Findings) -> dict[str, Score]:
         gap = not_applicable("no passage text")
     elif findings.grounding is None:
         gap = missing(findings, "grounding")
-    elif claims := findings.grounding.claims:
+    elif verdicts := findings.grounding.verdicts:
         return {
-            "faithfulness": Score(fmean(claim.verdict == "supported" for claim in claims)),
-            "p_faithful": Score(min(claim.support for claim in claims)),
+            "faithfulness": Score(verdicts.count("supported") / len(verdicts)),
+            "p_faithful": Score(findings.grounding.support),
         }
     else:
         gap = not_applicable("no factual claim")
@@ -79,7 +79,7 @@ def _relevancy(findings: Findings) -> dict[str, Score]:
     return {
         "relevancy": Score(min(max(similarity.cosine, 0.0), 1.0), note=similarity.method)
         if similarity
-        else missing(findings, "relevancy"),
+        else missing(findings, "reverse", "relevancy"),
         "p_relevant": Score(chance("relevant", coverage.answer)) if coverage else missing(findings, "coverage"),
     }
 

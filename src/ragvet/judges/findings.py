@@ -1,5 +1,6 @@
 """What judges find. Findings hold raw signals; their properties turn those into probabilities and verdicts."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -61,6 +62,7 @@ class Sources(Finding):
     """`points` are the key points that were given, or else the ones that the judge wrote from the passages."""
 
     points: tuple[Statement, ...]
+    points_given: bool
     passages: tuple[Signals, ...]
     sufficiency: Signals
     needs_retrieval: bool
@@ -72,13 +74,29 @@ class Sources(Finding):
         return [i in holders or chance("useful", s) >= 0.5 for i, s in enumerate(self.passages)]
 
     @property
-    def suffice(self) -> bool:
-        return chance("sufficient", self.sufficiency) >= 0.5
+    def sufficient(self) -> float:
+        """The probability that the passages hold an answer, or at least clearly hold one given key point."""
+        held = [point.support for point in self.points if self.points_given and point.support >= 0.9]
+        return max([chance("sufficient", self.sufficiency), *held])
 
 
 class Grounding(Finding):
     claims: tuple[Claim, ...]
     declines: bool
+
+    @property
+    def support(self) -> float:
+        """The probability that every claim is supported."""
+        return math.prod(claim.support for claim in self.claims)
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        """Each claim's verdict. When doubts add up to fail the answer, its weakest claim takes the blame."""
+        verdicts = [claim.verdict for claim in self.claims]
+        if self.support < 0.5 and set(verdicts) == {"supported"}:
+            supports = [claim.support for claim in self.claims]
+            verdicts[supports.index(min(supports))] = "unsupported"
+        return verdicts
 
 
 class Coverage(Finding):
@@ -98,7 +116,29 @@ class Coverage(Finding):
     @property
     def stray(self) -> set[int]:
         """The sentences that are off topic, or that contradict a key point."""
+        if chance("relevant", self.answer) < 0.5:
+            return set(range(len(self.sentences)))
         return {i for i, s in enumerate(self.sentences) if chance("on_topic", s) < 0.5 or s["denies"] >= 0.5}
+
+
+class Reverse(Finding):
+    questions: tuple[str, ...]
+
+
+class Criteria(Finding):
+    met: tuple[bool, ...]
+    reasons: tuple[str, ...]
+
+
+class Preference(Finding):
+    winner: Literal["first", "second", "tie"]
+    reason: str
+
+
+class Draft(Finding):
+    question: str
+    reference: str
+    evidence: tuple[str, ...]
 
 
 class Relevancy(Finding):
@@ -113,7 +153,9 @@ class Findings:
     sources: Sources | None = None
     grounding: Grounding | None = None
     coverage: Coverage | None = None
+    reverse: Reverse | None = None
     relevancy: Relevancy | None = None
+    criteria: Criteria | None = None
     failures: dict[str, str] = field(default_factory=dict)
 
     @property

@@ -11,10 +11,12 @@ from ragvet.judges.findings import Findings
 from ragvet.judges.points import key_points
 from ragvet.judges.questions import (
     CoverageQuestion,
+    CriteriaQuestion,
     F,
     GroundingQuestion,
     Question,
     RelevancyQuestion,
+    ReverseQuestion,
     SourcesQuestion,
 )
 
@@ -23,8 +25,8 @@ class Ask(Protocol):
     def __call__(self, question: Question[F]) -> Awaitable[F]: ...
 
 
-async def inquire(case: Case, ask: Ask) -> Findings:
-    """All questions go out at once, except that coverage waits when the sources finding writes its key points."""
+async def inquire(case: Case, ask: Ask, writes_text: bool, criteria: tuple[str, ...]) -> Findings:
+    """All questions go out at once, but for two that may need another's finding: coverage and relevancy."""
     findings = Findings()
     given = key_points(case)
     sentences = read_answer(case.answer or "", case.contexts or ())
@@ -47,6 +49,12 @@ async def inquire(case: Case, ask: Ask) -> Findings:
         texts = tuple(" ".join(sentence.text.split()) for sentence in sentences)
         await find(CoverageQuestion(case.question, case.history, points, not given, texts))
 
+    async def find_relevancy(answer: str) -> None:
+        if writes_text:
+            await find(ReverseQuestion(answer))
+        if "reverse" not in findings.failures:
+            await find(RelevancyQuestion(case.question, findings.reverse.questions if findings.reverse else (answer,)))
+
     async with asyncio.TaskGroup() as group:
         sources = group.create_task(find_sources())
         if case.replied:
@@ -54,6 +62,8 @@ async def inquire(case: Case, ask: Ask) -> Findings:
             group.create_task(
                 find(GroundingQuestion(case.question, case.history, passages, case.extra_context, sentences))
             )
-            group.create_task(find(RelevancyQuestion(case.question, case.answer or "")))
+            group.create_task(find_relevancy(case.answer or ""))
             group.create_task(find_coverage())
+            if criteria and writes_text:
+                group.create_task(find(CriteriaQuestion(case.question, case.history, criteria, case.answer or "")))
     return findings

@@ -5,7 +5,18 @@ from typing import ClassVar, Generic, Protocol, TypeVar
 
 from ragvet.cases.case import Turn
 from ragvet.cases.citations import Sentence
-from ragvet.judges.findings import Coverage, Finding, Grounding, Relevancy, Sources
+from ragvet.judges.findings import (
+    Coverage,
+    Criteria,
+    Draft,
+    Finding,
+    Grounding,
+    Preference,
+    Relevancy,
+    Reverse,
+    Sources,
+)
+from ragvet.models.usage import Call, Usage
 
 F = TypeVar("F", bound=Finding)
 
@@ -57,24 +68,75 @@ class CoverageQuestion(Question[Coverage]):
 
 
 @dataclass(frozen=True)
+class ReverseQuestion(Question[Reverse]):
+    """Never holds the question, which the judge would only copy."""
+
+    kind = "reverse"
+    finding = Reverse
+
+    answer: str
+
+
+@dataclass(frozen=True)
 class RelevancyQuestion(Question[Relevancy]):
+    """`texts` are the reverse questions, or the answer itself for a judge that writes none."""
+
     kind = "relevancy"
     finding = Relevancy
 
     question: str
+    texts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CriteriaQuestion(Question[Criteria]):
+    kind = "criteria"
+    finding = Criteria
+
+    question: str
+    history: tuple[Turn, ...]
+    criteria: tuple[str, ...]
     answer: str
+
+
+@dataclass(frozen=True)
+class PreferenceQuestion(Question[Preference]):
+    """Never says which run, or which model, gave which answer."""
+
+    kind = "preference"
+    finding = Preference
+
+    question: str
+    history: tuple[Turn, ...]
+    reference: str | None
+    first: str
+    second: str
+
+
+@dataclass(frozen=True)
+class DraftQuestion(Question[Draft]):
+    kind = "draft"
+    finding = Draft
+
+    style: str
+    variation: int
+    passages: tuple[str, ...]
 
 
 class Judge(Protocol):
     name: str
+    writes_text: bool
+    """Whether it can write reverse questions and read criteria."""
     concurrency: int
     """How many cases to keep in progress so that the judge is never idle."""
 
     def fingerprint(self, kind: str) -> str:
         """A hash of all besides the question that decides a finding of this kind: models, prompt, method."""
 
-    async def ask(self, question: Question[F]) -> F:
-        """Raises JudgeFailedError if this question cannot be answered, JudgeDownError if none can."""
+    def estimate(self, question: Question[F]) -> Usage: ...
+
+    async def ask(self, question: Question[F], log: list[Call]) -> F:
+        """Appends its calls to `log`. Raises JudgeFailedError if this question fails, JudgeDownError if all would."""
 
     async def close(self) -> None: ...
 
@@ -83,5 +145,7 @@ FINDINGS: dict[str, type[Finding]] = {
     "sources": Sources,
     "grounding": Grounding,
     "coverage": Coverage,
+    "reverse": Reverse,
     "relevancy": Relevancy,
+    "criteria": Criteria,
 }

@@ -10,24 +10,26 @@ from rich.text import Text
 
 from ragvet.cases.case import Case
 from ragvet.generation.metrics import COMPLETE
-from ragvet.judges.findings import Claim, Findings
+from ragvet.judges.findings import Claim, Findings, Verdict
 from ragvet.judges.points import key_points
-from ragvet.report.screen import as_text, grid, safe
+from ragvet.report.screen import Printable, grid, safe
 
 _BRIEF = 240
 
 
 @dataclass(frozen=True, repr=False)
-class CaseReport:
-    """`row` is the case's row in `Run.cases`."""
+class CaseReport(Printable):
+    """`row` is the case's row in `Run.cases`. `votes` has each judge's own probabilities."""
 
     case: Case
     findings: Findings
     row: dict[str, Any]
+    votes: dict[str, dict[str, float | None]]
 
     @property
-    def claims(self) -> tuple[Claim, ...]:
-        return self.findings.grounding.claims if self.findings.grounding else ()
+    def claims(self) -> list[tuple[Claim, Verdict]]:
+        grounding = self.findings.grounding
+        return list(zip(grounding.claims, grounding.verdicts, strict=True)) if grounding else []
 
     @property
     def points(self) -> list[tuple[str, float]]:
@@ -39,12 +41,12 @@ class CaseReport:
     def to_dict(self) -> dict[str, Any]:
         """The document that `show --case --json` prints."""
         claims = [
-            claim.model_dump(exclude={"checks"}) | {"verdict": claim.verdict, "passages": sorted(claim.passages)}
-            for claim in self.claims
+            claim.model_dump(exclude={"checks"}) | {"verdict": verdict, "passages": sorted(claim.passages)}
+            for claim, verdict in self.claims
         ]
         points = [{"text": text, "credit": credit} for text, credit in self.points]
         details: dict[str, Any] = to_jsonable_python(
-            {"case": self.case, "claims": claims, "key_points": points, "findings": self.findings}
+            {"case": self.case, "claims": claims, "key_points": points, "findings": self.findings, "votes": self.votes}
         )
         return self.row | details
 
@@ -57,13 +59,12 @@ class CaseReport:
         missed = [text for text, credit in self.points if credit < COMPLETE]
         if missed and self.row["cause"] in ("incomplete", "incorrect", "retrieval_miss"):
             table.add_row("  !", _clip(safe(f"Expected: {missed[0]}", "yellow"), 0))
+        if self.row["cause_evidence"]:
+            table.add_row("  !", _clip(safe(self.row["cause_evidence"], "yellow"), 0))
         return Group(_heading(self), table)
 
-    def __rich__(self) -> Group:
-        return Group(*_in_full(self))
-
-    def __repr__(self) -> str:
-        return as_text(self)
+    def sections(self) -> Iterator[RenderableType]:
+        return _in_full(self)
 
 
 def _heading(report: CaseReport) -> Text:
@@ -76,8 +77,8 @@ def _marked(report: CaseReport) -> Text:
     if report.case.error:
         return safe(f"(error) {report.case.error}", "red")
     answer, text, done = report.case.answer or "", Text(), 0
-    for claim in report.claims if report.row["faithful"] is False else ():
-        if claim.verdict != "supported" and claim.start >= done:
+    for claim, verdict in report.claims:
+        if verdict != "supported" and claim.start >= done:
             text += safe(answer[done : claim.start]) + safe(f"[[{answer[claim.start : claim.end]}]]", "red")
             done = claim.end
     return text + safe(answer[done:])
@@ -101,22 +102,30 @@ def _in_full(report: CaseReport) -> Iterator[RenderableType]:
         table.add_row("Reference", safe(case.reference))
     scored = [f"{name} {row[name]:.2f}" for name in row if row.get(f"{name}_status") == "scored"]
     table.add_row("Scores", safe(", ".join(scored)))
+    if row["cause_evidence"]:
+        table.add_row("Why", safe(row["cause_evidence"], "yellow"))
+    for judge, vote in report.votes.items() if len(report.votes) > 1 else ():
+        table.add_row(
+            safe(judge), ", ".join(f"{name} {p:.2f}" for name, p in vote.items() if p is not None) or "no vote"
+        )
+    for reason in report.findings.criteria.reasons if report.findings.criteria else ():
+        table.add_row("Criterion", safe(reason))
     for kind, reason in report.findings.failures.items():
         table.add_row("Judge failed", safe(f"{kind}: {reason}", "red"))
     yield from (_heading(report), table)
 
     if report.claims:
         table = grid("Claims", "")
-        for claim in report.claims:
+        for claim, verdict in report.claims:
             text = safe(claim.text)
-            if claim.verdict == "supported":
+            if verdict == "supported":
                 text.append(
                     f"  ({', '.join(f'passage {i + 1}' for i in sorted(claim.passages)) or 'extra context'})",
                     "dim",
                 )
             elif claim.checks and claim.checks[0].evidence:
                 text += safe(f"\nEvidence: {claim.checks[0].evidence}", "dim")
-            table.add_row(Text(claim.verdict, "green" if claim.verdict == "supported" else "red"), text)
+            table.add_row(Text(verdict, "green" if verdict == "supported" else "red"), text)
         yield from ("", table)
     if report.points:
         table = grid("Key points", "")

@@ -1,12 +1,15 @@
 """Writing a table of results, in the format that the file's extension names."""
 
-import gzip
 import io
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
+from pydantic_core import to_json, to_jsonable_python
 
-from ragvet.cases.files import extension
+from ragvet.cases.case import Case
+from ragvet.cases.files import extension, write_bytes
 from ragvet.errors import InputError
 
 _FORMATS = (".jsonl", ".json", ".csv", ".tsv", ".xlsx", ".parquet")
@@ -22,7 +25,8 @@ def check_destination(path: Path, *inputs: Path) -> None:
         raise InputError(f"{path} is an input, and would be overwritten. Choose another name.")
 
 
-def write_table(table: pl.DataFrame, path: Path) -> None:
+def write_table(table: pl.DataFrame, path: Path, widths: Mapping[str, int] = {}) -> None:
+    """`widths` are in pixels, for the columns of a workbook that hold long text."""
     check_destination(path)
     buffer = io.BytesIO()
     flat = table.with_columns(pl.col(pl.List(pl.String)).list.join(", "))
@@ -38,17 +42,36 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
 
             with Workbook(buffer, {"strings_to_formulas": False, "strings_to_urls": False}) as book:
                 # Braces mark an array formula whatever the options say.
-                flat.with_columns(pl.col(pl.String).str.replace(r"^\{=", "'{=")).write_excel(book)
+                inert = flat.with_columns(pl.col(pl.String).str.replace(r"^\{=", "'{="))
+                shown: dict[Any, Any] = {name: width for name, width in widths.items() if name in table}
+                wrapped: dict[Any, Any] = {name: {"text_wrap": True, "valign": "top"} for name in shown}
+                inert.write_excel(book, column_widths=shown, column_formats=wrapped, freeze_panes=(1, 1))
         case suffix:
             # An apostrophe keeps a spreadsheet from running a cell, and the mark makes Excel read UTF-8.
             inert = flat.with_columns(pl.col(pl.String).str.replace(r"^([=+@\t\r]|-.*[^\d.]|-.*\n)", "'$1"))
             needs_mark = inert.select(pl.any_horizontal(pl.col(pl.String).str.contains(r"[^\x00-\x7f]").any())).item()
             inert.write_csv(buffer, separator="," if suffix == ".csv" else "\t", include_bom=bool(needs_mark))
-    data = gzip.compress(buffer.getvalue()) if path.suffix.lower() == ".gz" else buffer.getvalue()
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        partial.write_bytes(data)
-        partial.replace(path)
-    except OSError as error:
-        partial.unlink(missing_ok=True)
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
+    write_bytes(path, buffer.getvalue())
+
+
+def write_cases(cases: Sequence[Case], path: Path) -> None:
+    """With the column names that ragvet reads. Formats without nesting get lists and dicts as JSON."""
+    rows = [
+        {
+            name: value
+            for name, value in (row.pop("metadata") | row).items()
+            if value not in (None, [], {}) or (name == "contexts" and value == [])
+        }
+        for row in to_jsonable_python(cases)
+    ]
+    check_destination(path)
+    if extension(path) in (".jsonl", ".json"):
+        write_bytes(
+            path, to_json(rows) if extension(path) == ".json" else b"".join(to_json(row) + b"\n" for row in rows)
+        )
+        return
+    flat = [
+        {name: value if isinstance(value, str) else to_json(value).decode() for name, value in row.items()}
+        for row in rows
+    ]
+    write_table(pl.DataFrame(flat, schema={name: pl.String for row in flat for name in row}), path)

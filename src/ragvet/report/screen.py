@@ -2,16 +2,35 @@
 
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from rich.console import Console, RenderableType
+from pydantic_core import to_jsonable_python
+from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from ragvet.stats.estimates import Estimate
 
-_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 PLAIN_WIDTH = 110
+
+
+class Printable:
+    """A result, as a dataclass, that reads well in a terminal or a notebook and has a JSON form."""
+
+    def sections(self) -> Iterator[RenderableType]:
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that `--json` prints."""
+        return dict(to_jsonable_python(vars(self)))
+
+    def __rich__(self) -> Group:
+        return Group(*self.sections())
+
+    def __repr__(self) -> str:
+        return as_text(self)
 
 
 def safe(text: str, style: str = "") -> Text:
@@ -39,12 +58,22 @@ def grid(*headers: str, right: tuple[int, ...] = ()) -> Table:
     return table
 
 
+def with_interval(estimate: Estimate, form: str = ".2f", scale: float = 1) -> str:
+    value, low, high = (
+        v if v is None else format(scale * v, form) for v in (estimate.value, estimate.low, estimate.high)
+    )
+    return f"{value} ({low} to {high})" if low else value or "-"
+
+
 def estimate_table(title: str, estimates: Mapping[str, Estimate], remarks: Mapping[str, str], digits: int = 2) -> Table:
     table = grid(title, "Score", "95% interval", "Cases", "", right=(1, 2, 3))
     table.columns[0].min_width = 20
     for name, estimate in estimates.items():
         numbers = ["-", ""]
         if estimate.value is not None:
-            numbers = [f"{estimate.value:.{digits}f}", f"{estimate.low:.2f} - {estimate.high:.2f}"]
+            numbers = [
+                f"{estimate.value:.{digits}f}",
+                "" if estimate.low is None else f"{estimate.low:.2f} - {estimate.high:.2f}",
+            ]
         table.add_row(safe(name), *numbers, f"{estimate.scored:,}", safe(remarks.get(name, ""), "dim"))
     return table

@@ -1,62 +1,81 @@
 """A run's summary: two layers of scores, and the causes in the order to fix them."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType
+from rich.table import Table
 from rich.text import Text
 
 from ragvet.generation.metrics import FROM_PASSAGES
-from ragvet.report.screen import as_text, estimate_table, grid, safe
+from ragvet.models.usage import Usage
+from ragvet.report.screen import Printable, estimate_table, grid, safe, with_interval
 from ragvet.stats.estimates import Estimate
 
 _METHODS = {"direct": "direct cosine", "reverse questions": "reverse questions", FROM_PASSAGES: "points from passages"}
 
 
 @dataclass(frozen=True)
+class Rate(Estimate):
+    """`labels` corrected it, from the judge's `uncorrected` value. `more_labels` says what further ones would give."""
+
+    labels: int = 0
+    uncorrected: float | None = None
+    more_labels: dict[str, float] | None = None
+
+
+@dataclass(frozen=True)
+class Slice:
+    """The cases with one tag. `causes` are shares of them. `worse`: it fails significantly more than the rest."""
+
+    tag: str
+    failing: Estimate
+    causes: dict[str, float]
+    worse: bool
+
+
+@dataclass(frozen=True)
 class CauseShare:
+    """`recoverable` is how many cases would be expected to pass if this cause were fixed."""
+
     cause: str
     detail: str | None
     cases: int
-    share: Estimate
+    share: Rate
     next_step: str
+    recoverable: int | None
 
 
 @dataclass(frozen=True, repr=False)
-class Summary:
+class Summary(Printable):
     """`remarks` counts, for each metric, the reasons why cases are unscored and the methods that scored them."""
 
     run: str
     id: str
     cases: int
     sampled_from: int | None
-    judges: list[str]
+    judges: dict[str, str]
+    calibrator: int
+    dataset: str | None
+    commit: str | None
+    system: dict[str, str]
     retrieval: dict[str, Estimate]
     generation: dict[str, Estimate]
-    rates: dict[str, Estimate]
+    rates: dict[str, Rate]
     causes: list[CauseShare]
+    slices: list[Slice]
     passed: int
     small_talk: int
     judge_failed: int
     label_gaps: list[str]
     skipped: dict[str, int]
     remarks: dict[str, dict[str, int]]
+    usage: Usage
     notes: list[str]
     stopped: str | None
 
-    def to_dict(self) -> dict[str, Any]:
-        """The document that `--json` prints."""
-        document = asdict(self)
-        for rate in document["rates"].values():
-            rate["labels"] = 0
-        return document
-
-    def __rich__(self) -> Group:
-        return Group(*_sections(self))
-
-    def __repr__(self) -> str:
-        return as_text(self)
+    def sections(self) -> Iterator[RenderableType]:
+        return _sections(self)
 
 
 def _sections(summary: Summary) -> Iterator[RenderableType]:
@@ -73,22 +92,44 @@ def _sections(summary: Summary) -> Iterator[RenderableType]:
     if summary.generation:
         yield ""
         yield estimate_table("Generation", summary.generation, remarks)
-    if rates := [f"{name} {rate.value:.0%}" for name, rate in summary.rates.items() if rate.value is not None]:
-        yield ""
-        yield Text.assemble(("Rates  ", "bold"), ", ".join(rates))
-
+    yield from rate_sections(summary)
     if summary.causes:
-        table = grid("Fix this first", "Cases", "Share (95%)", "Next step", right=(1, 2))
-        for place, cause in enumerate(summary.causes, 1):
-            name = f"{place}. {cause.cause}" + (f"/{cause.detail}" if cause.detail else "")
-            share = f"{cause.share.value:.0%} ({cause.share.low:.0%}-{cause.share.high:.0%})"
-            table.add_row(Text(name, "bold red" if place == 1 else ""), f"{cause.cases:,}", share, cause.next_step)
-        for column in table.columns[:3]:
-            column.no_wrap = True
-        yield ""
-        yield table
+        yield from ("", _cause_table(summary.causes))
+    for one in (one for one in summary.slices if one.worse):
+        failing = with_interval(one.failing, ".0%")
+        yield safe(f"Worse than the rest: tag {one.tag} fails {failing}, mostly {next(iter(one.causes))}.")
     yield ""
     yield from (safe(line, "dim") for line in _caveats(summary))
+
+
+def rate_sections(summary: Summary) -> Iterator[RenderableType]:
+    rates = {name: rate for name, rate in summary.rates.items() if rate.value is not None}
+    if any(rate.labels for rate in rates.values()):
+        table = grid("Rates", "Share (95%)", "")
+        table.columns[0].min_width = 20
+        for name, rate in rates.items():
+            said = "the judge's own"
+            if more := rate.more_labels:
+                said = (
+                    f"corrected by {rate.labels:,} labels; {more['labels']} more would give ±{more['half_width']:.1%}"
+                )
+            table.add_row(name, with_interval(rate, ".0%"), Text(said, "dim"))
+        yield from ("", table)
+    elif rates:
+        shown = (f"{name} {rate.value:.0%} ({rate.low:.0%}-{rate.high:.0%})" for name, rate in rates.items())
+        yield from ("", Text.assemble(("Rates  ", "bold"), ", ".join(shown)))
+
+
+def _cause_table(causes: list[CauseShare]) -> Table:
+    table = grid("Fix this first", "Cases", "Share (95%)", "Gain", "Next step", right=(1, 2, 3))
+    for place, cause in enumerate(causes, 1):
+        name = Text(f"{place}. {cause.cause}" + (f"/{cause.detail}" if cause.detail else ""), "bold red" * (place == 1))
+        share = f"{cause.share.value:.0%} ({cause.share.low:.0%}-{cause.share.high:.0%})"
+        gain = "" if cause.recoverable is None else f"+{cause.recoverable:,}"
+        table.add_row(name, f"{cause.cases:,}", share, gain, cause.next_step)
+    for column in table.columns[:4]:
+        column.no_wrap = True
+    return table
 
 
 def _caveats(summary: Summary) -> Iterator[str]:
@@ -97,8 +138,14 @@ def _caveats(summary: Summary) -> Iterator[str]:
     if gaps := summary.label_gaps:
         listed = ", ".join(gaps[:5]) + (", …" if gaps[5:] else "")
         yield f"Right answers from passages with no label, so the labels have a gap ({len(gaps):,}): {listed}"
-    if summary.judges:
-        yield f"No person has checked the judge ({', '.join(summary.judges)}) yet. Intervals cover sampling error only."
+    if summary.usage.calls:
+        yield f"Usage: {summary.usage}."
+    judges = ", ".join(summary.judges)
+    if judges and not any(rate.labels for rate in summary.rates.values()):
+        checked = f"No person has checked the judge ({judges}) yet"
+        if summary.calibrator:
+            checked = f"Labels have calibrated the judge ({judges}), but none drawn from this run correct it"
+        yield f"{checked}, so intervals leave out its errors. Start with `ragvet labels next`."
 
 
 def _remark(metric: str, estimate: Estimate, notes: dict[str, int]) -> str:

@@ -2,9 +2,16 @@
 
 import math
 from dataclasses import dataclass, field
+from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Groups = NDArray[np.integer]
+Mask = NDArray[np.bool_]
+Z = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True)
@@ -18,52 +25,62 @@ class Estimate:
     unscored: dict[str, int] = field(default_factory=dict)
 
 
-def estimate_mean(
-    values: NDArray[np.float64],
-    groups: NDArray[np.integer] | None = None,
-    unscored: dict[str, int] | None = None,
-) -> Estimate:
-    """The mean of scores between 0 and 1.
+class Spread(NamedTuple):
+    """The variance of a mean. `units` is how many independent cases there are if each cluster is all alike."""
 
-    The interval is Wilson's, at the number of coin flips that would give the mean its cluster-robust
-    variance. A normal interval covers as little as 83% near 0 and 1, and has no width when all agree.
-    """
+    variance: float
+    design_effect: float
+    clusters: int
+    units: float
+
+
+def spread_of(values: Floats, groups: Groups | None) -> Spread:
     count = len(values)
-    if not count:
-        return Estimate(None, None, None, 0, unscored or {})
-    mean = float(values.mean())
-    residuals = values - mean
+    residuals = values - values.mean()
     independent = float(np.square(residuals).sum()) / count / max(count - 1, 1)
-    sizes = np.ones(count)
-    if groups is not None:
-        sizes = np.bincount(groups).astype(np.float64)
-        residuals, sizes = np.bincount(groups, residuals).astype(np.float64)[sizes > 0], sizes[sizes > 0]
-    clusters = len(sizes)
-    clustered = float(np.square(residuals).sum()) / count**2 * clusters / max(clusters - 1, 1)
+    if groups is None:
+        return Spread(independent, 1.0, count, count)
+    sizes = np.bincount(groups)
+    clusters = int(np.count_nonzero(sizes))
+    clustered = float(np.square(np.bincount(groups, residuals)).sum()) / count**2 * clusters / max(clusters - 1, 1)
     # With few clusters the robust variance can come out below the plain one by luck alone.
-    variance = max(clustered, independent)
-    if clusters > 1 and variance > 1e-18:
-        flips = mean * (1 - mean) / variance * (_Z / _critical(clusters - 1)) ** 2
-    else:
-        flips = count**2 / float(np.square(sizes).sum())
+    effect = max(clustered / independent, 1.0) if independent > 1e-18 else 1.0
+    return Spread(independent * effect, effect, clusters, count**2 / float(np.square(sizes).sum()))
+
+
+def estimate_mean(values: Floats, groups: Groups | None = None, unscored: dict[str, int] | None = None) -> Estimate:
+    if not len(values):
+        return Estimate(None, None, None, 0, unscored or {})
+    mean, spread = float(values.mean()), spread_of(values, groups)
+    low = high = None
+    if values.min() >= 0 and values.max() <= 1:
+        low, high = bounded_interval(mean, spread)
+    elif spread.clusters > 1:
+        half = critical(spread.clusters - 1) * math.sqrt(spread.variance)
+        low, high = mean - half, mean + half
+    return Estimate(mean, low, high, len(values), unscored or {})
+
+
+def bounded_interval(mean: float, spread: Spread) -> tuple[float, float]:
+    """Wilson's interval, at the number of coin flips that would give a mean between 0 and 1 this variance.
+
+    A normal interval covers as little as 83% near 0 and 1, and has no width when all cases agree.
+    """
+    clusters, flips = spread.clusters, spread.units
+    if clusters > 1 and spread.variance > 1e-18 and 0 < mean < 1:
+        flips = max(mean * (1 - mean) / spread.variance * (Z / critical(clusters - 1)) ** 2, 1)
+    pull = Z**2 / flips
+    half = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4)
+    low, high = (mean + pull / 2 - half) / (1 + pull), (mean + pull / 2 + half) / (1 + pull)
     # One more cluster could lie at either end of the scale, however alike the ones seen so far are.
-    low, high = _wilson(mean, max(flips, 1))
     low, high = min(low, mean * clusters / (clusters + 1)), max(high, (mean * clusters + 1) / (clusters + 1))
-    return Estimate(mean, max(low, 0.0), min(high, 1.0), count, unscored or {})
+    return max(low, 0.0), min(high, 1.0)
 
 
-_Z = 1.959963984540054
-
-
-def _critical(degrees: int) -> float:
-    if degrees > 1000:  # Student's t is the normal to three digits here, and SciPy is slow to import.
-        return _Z
+def critical(degrees: int, tail: float = 0.025) -> float:
+    """The value that Student's t exceeds with this probability."""
+    if degrees > 1000:  # It is the normal's to three digits here, and SciPy is slow to import.
+        return NormalDist().inv_cdf(1 - tail)
     from scipy.special import stdtrit
 
-    return float(stdtrit(degrees, 0.975))
-
-
-def _wilson(mean: float, flips: float) -> tuple[float, float]:
-    pull = _Z**2 / flips
-    half = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4)
-    return (mean + pull / 2 - half) / (1 + pull), (mean + pull / 2 + half) / (1 + pull)
+    return float(stdtrit(max(degrees, 1), 1 - tail))

@@ -1,11 +1,17 @@
-"""Findings, each under a hash of all that the judge read."""
+"""Findings, each under a hash of all that the judge read, and the calls that produced them.
 
-from collections.abc import Collection
+Corpus searches and the answers of a system under test are kept the same way.
+"""
 
-from sqlalchemy import bindparam, select
+from collections.abc import Collection, Sequence
+from typing import Any
 
+from pydantic_core import from_json, to_json
+from sqlalchemy import bindparam, func, select
+
+from ragvet.models.usage import Call, Usage
 from ragvet.store.database import Database
-from ragvet.store.schema import findings
+from ragvet.store.schema import calls, findings
 
 _LOOK_UP = select(findings.c.key, findings.c.body).where(findings.c.key.in_(bindparam("keys", expanding=True)))
 _KEYS_AT_ONCE = 10_000
@@ -21,6 +27,38 @@ def load_findings(database: Database, keys: Collection[str]) -> dict[str, str]:
         }
 
 
-def save_finding(database: Database, key: str, body: str) -> None:
+def save_finding(
+    database: Database, key: str, body: str | None, run_id: str | None = None, log: Sequence[Call] = ()
+) -> None:
+    """`body` is None when the calls came to nothing. They were paid for, so they are kept all the same."""
+    rows = [
+        {
+            "run_id": run_id,
+            "finding_key": key,
+            "prompt_tokens": call.usage.prompt_tokens,
+            "completion_tokens": call.usage.completion_tokens,
+            "cost": call.usage.cost,
+            "body": to_json({"request": call.request, "reply": call.reply}, inf_nan_mode="null").decode(),
+        }
+        for call in log
+    ]
     with database.transaction() as connection:
-        connection.execute(database.insert_new(findings), {"key": key, "body": body})
+        if body is not None:
+            connection.execute(database.insert_new(findings), {"key": key, "body": body})
+        if rows:
+            connection.execute(calls.insert(), rows)
+
+
+def load_calls(database: Database, keys: Collection[str]) -> list[dict[str, Any]]:
+    """The requests and replies behind some findings, oldest first."""
+    query = select(calls.c.body).where(calls.c.finding_key.in_(keys)).order_by(calls.c.id)
+    with database.transaction() as connection:
+        return [from_json(body) for body in connection.scalars(query)]
+
+
+def load_usage(database: Database, run_id: str) -> Usage:
+    sums = (func.coalesce(func.sum(calls.c[name]), 0) for name in ("prompt_tokens", "completion_tokens", "cost"))
+    query = select(func.count(), func.count(calls.c.cost), *sums).where(calls.c.run_id == run_id)
+    with database.transaction() as connection:
+        count, priced, prompt_tokens, completion_tokens, cost = connection.execute(query).one()
+    return Usage(count, prompt_tokens, completion_tokens, float(cost) if priced == count else None)

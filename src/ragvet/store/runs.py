@@ -3,7 +3,7 @@
 import io
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal
@@ -15,6 +15,7 @@ from sqlalchemy import Row, delete, insert, or_, select, update
 
 from ragvet.cases.case import Case
 from ragvet.errors import InputError
+from ragvet.hashing import digest
 from ragvet.store.database import Database
 from ragvet.store.schema import run_cases, runs
 
@@ -24,11 +25,24 @@ class About:
     """How a run was made. `judges` maps names to fingerprints; `stopped` says why judging ended early."""
 
     source: str
-    measures: list[str]
-    judges: dict[str, str]
+    dataset: str | None = None
+    dataset_hash: str | None = None
+    measures: list[str] = field(default_factory=list)
+    judges: dict[str, str] = field(default_factory=dict)
+    families: dict[str, str] = field(default_factory=dict)
+    criteria: dict[str, str] = field(default_factory=dict)
+    functions: list[str] = field(default_factory=list)
+    target: str | None = None
+    commit: str | None = None
+    system: dict[str, str] = field(default_factory=dict)
     sampled_from: int | None = None
     notes: list[str] = field(default_factory=list)
     stopped: str | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        """Of all the judges together. A calibrator belongs to it."""
+        return digest(sorted(self.judges.items()))
 
 
 @dataclass(frozen=True)
@@ -51,47 +65,53 @@ class Trail:
     failures: dict[str, str] = field(default_factory=dict)
 
 
+Trails = dict[str, Trail]
+"""One case's trail for each judge."""
+
+case_from_json = TypeAdapter(Case).validate_json
+trails_from_json = TypeAdapter(Trails).validate_json
+_ABOUT = TypeAdapter(About)
 _RECORD = select(runs.c.id, runs.c.name, runs.c.started, runs.c.cases, runs.c.status, runs.c.about)
 
 
 def begin_run(database: Database, name: str, identity: str, cases: int, about: About) -> str:
     """The id of the run with this name if its inputs and judges are the same, else of a new run that takes the name."""
+    same = select(runs.c.id).where(runs.c.name == name, runs.c.identity == identity)
+    # A live system may have changed since, so only a run that was cut short keeps its answers.
+    same = same.where(runs.c.status != "done") if about.target else same
     with database.transaction(exclusive=True) as connection:
-        if same := connection.scalar(select(runs.c.id).where(runs.c.name == name, runs.c.identity == identity)):
-            return str(same)
+        if run_id := connection.scalar(same):
+            return str(run_id)
         connection.execute(update(runs).where(runs.c.name == name).values(name=None))
         run_id = secrets.token_hex(6)
         values = {"id": run_id, "name": name, "identity": identity, "started": time.time(), "cases": cases}
-        connection.execute(insert(runs).values(**values, status="unfinished", about=_json(about)))
+        connection.execute(
+            insert(runs).values(**values, status="unfinished", dataset=about.dataset_hash, about=_json(about))
+        )
         return run_id
 
 
 def finish_run(
-    database: Database, run_id: str, about: About, cases: Iterable[tuple[Case, Trail]], scores: pl.DataFrame
+    database: Database, run_id: str, about: About, cases: Sequence[Case], trails: Sequence[Trails], scores: pl.DataFrame
 ) -> None:
     parquet = io.BytesIO()
     scores.write_parquet(parquet)
     rows = (
-        {
-            "run_id": run_id,
-            "position": position,
-            "case_id": case.id,
-            "body": _json(case),
-            "trail": _json(trail),
-        }
-        for position, (case, trail) in enumerate(cases)
+        {"run_id": run_id, "position": position, "case_id": case.id, "body": _json(case), "trails": _json(trail)}
+        for position, (case, trail) in enumerate(zip(cases, trails, strict=True))
     )
+    incomplete = any(trail.failures for by_judge in trails for trail in by_judge.values())
+    values = {"status": "incomplete" if incomplete else "done", "about": _json(about), "scores": parquet.getvalue()}
     with database.transaction(exclusive=True) as connection:
         connection.execute(delete(run_cases).where(run_cases.c.run_id == run_id))
         while batch := list(islice(rows, 2000)):
             connection.execute(insert(run_cases), batch)
-        incomplete = bool(scores["judge_failed"].any())
-        values = {
-            "status": "incomplete" if incomplete else "done",
-            "about": _json(about),
-            "scores": parquet.getvalue(),
-        }
         connection.execute(update(runs).where(runs.c.id == run_id).values(values))
+
+
+def has_run(database: Database, name_or_id: str) -> bool:
+    with database.transaction() as connection:
+        return bool(connection.scalar(select(runs.c.id).where(or_(runs.c.name == name_or_id, runs.c.id == name_or_id))))
 
 
 def list_runs(database: Database) -> list[RunRecord]:
@@ -110,18 +130,25 @@ def find_run(database: Database, name_or_id: str) -> tuple[RunRecord, pl.DataFra
     return _record(row), pl.read_parquet(row.scores)
 
 
-def load_case(database: Database, run_id: str, case_id: str) -> tuple[Case, Trail]:
+def load_case(database: Database, run_id: str, case_id: str) -> tuple[Case, Trails]:
     query = select(run_cases).where(run_cases.c.run_id == run_id, run_cases.c.case_id == case_id)
     with database.transaction() as connection:
         row = connection.execute(query).one()
-    return _CASE.validate_json(row.body), _TRAIL.validate_json(row.trail)
+    return case_from_json(row.body), trails_from_json(row.trails)
 
 
-_ABOUT, _CASE, _TRAIL = TypeAdapter(About), TypeAdapter(Case), TypeAdapter(Trail)
+def load_cases(database: Database, run_id: str) -> dict[str, Case]:
+    with database.transaction() as connection:
+        bodies = connection.scalars(select(run_cases.c.body).where(run_cases.c.run_id == run_id))
+        return {case.id: case for case in map(case_from_json, bodies)}
 
 
 def _record(row: Row[*tuple[object, ...]]) -> RunRecord:
     return RunRecord(row.id, row.name, row.started, row.cases, row.status, _ABOUT.validate_json(row.about))
+
+
+def case_to_json(case: Case) -> str:
+    return _json(case)
 
 
 def _json(value: object) -> str:

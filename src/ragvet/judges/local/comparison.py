@@ -5,7 +5,7 @@ import re
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from ragvet.cases.words import terms, words
+from ragvet.cases.words import is_korean, terms, words
 from ragvet.judges.combiner import Signals
 from ragvet.judges.local.evidence import Evidence
 from ragvet.judges.local.quantities import quantities, values_in
@@ -16,7 +16,6 @@ _NEGATION = re.compile(
     re.IGNORECASE,
 )
 _SIGNS = re.compile(r"[$€£₩¥%<>≤≥+?]|(?<!\w)[-−](?=\d)")
-_HANGUL = re.compile("[가-힣]")
 _NAME = re.compile(r"(?<=[^\s.:!?\"“*]) +([A-Z][\w-]+)")
 
 
@@ -42,7 +41,7 @@ def compare(statement: str, question: str, evidence: Evidence, chosen: list[int]
         "new_numbers": float(any(n.isdisjoint(evidence.values | in_question) for n in numbers)),
         "moved_numbers": float(any(n.isdisjoint(nearby) for n in numbers)),
         "length": math.log(size),
-        "translated": float(bool(_HANGUL.search(statement)) != bool(_HANGUL.search(premise))),
+        "translated": float(is_korean(statement) != is_korean(premise)),
         **_edits(statement, nearest.text),
     }
 
@@ -61,12 +60,16 @@ def _negations(text: str) -> int:
 
 
 def _edits(statement: str, original: str) -> Signals:
-    """`near_copy`: a few words differ from the original. `altered`: a number, a name or a negation is among them."""
+    """How the statement was made from the original, if it was.
+
+    `near_copy`: few words differ. `substituted`: the only change swaps content words for new ones. `altered`: a
+    number, a name or a negation has changed.
+    """
     ours, theirs = words(statement), words(original)
     edits = SequenceMatcher(None, theirs, ours, autojunk=False).get_opcodes()
     changed = sum(j2 - j1 for kind, _, _, j1, j2 in edits if kind != "equal")
     if changed > min(3, len(ours) / 2):
-        return {"near_copy": 0.0, "altered": 0.0}
+        return {"near_copy": 0.0, "substituted": 0.0, "altered": 0.0}
 
     names = {word for name in _NAME.findall(statement) for word in words(name)} - set(theirs)
     old_names = {word for name in _NAME.findall(original) for word in words(name)} - set(ours)
@@ -74,8 +77,11 @@ def _edits(statement: str, original: str) -> Signals:
     new_number = any(number.isdisjoint(known) for number in quantities(statement))
     whole = len(theirs) - (len(ours) - changed) <= 2
     altered = whole and (_negations(statement) + _negations(original)) % 2 == 1
+    substituted = False
     for was, now in ((theirs[i1:i2], ours[j1:j2]) for kind, i1, i2, j1, j2 in edits if kind == "replace"):
+        put, taken = set(terms(" ".join(now))), set(terms(" ".join(was)))
+        substituted |= changed == len(now) == len(was) and bool(put and taken) and not put <= set(terms(original))
         renamed = len(was) == len(now) and names.intersection(now) and old_names.intersection(was)
         renumbered = new_number and quantities(" ".join(now)) and quantities(" ".join(was))
         altered = altered or (len(was) <= 3 and bool(renamed or renumbered))
-    return {"near_copy": 1.0, "altered": float(altered)}
+    return {"near_copy": 1.0, "substituted": float(substituted), "altered": float(altered)}

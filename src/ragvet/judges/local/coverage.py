@@ -17,16 +17,21 @@ _ABSENT = {"covered": 0.0, "contradicted": 0.0}
 
 def find_coverage(asked: CoverageQuestion, models: LocalModels) -> Coverage:
     sentences = [speech.plain(sentence) for sentence in asked.sentences]
-    stating = [sentence for sentence in sentences if not speech.is_manners(sentence)] or sentences
+    kinds = speech.classify(sentences, (), models)
+    stating = [sentence for sentence, kind in zip(sentences, kinds, strict=True) if kind != "manners"] or sentences
     if not stating:
         return Coverage(points=(_ABSENT,) * len(asked.points), sentences=(), answer={"relevant": 0.0})
     bare = len(stating) == 1 and is_fragment(stating[0])
 
-    queries = topics.queries(asked.question, asked.history)
+    queries = topics.readings(asked.question, asked.history)
     subjects = models.embed([*queries, *asked.points])
     nearness = models.embed(sentences) @ subjects.T
     [answer] = topics.responsiveness(queries, [stating], models)
     answer["cosine"] = round(float(nearness[:, : len(queries)].max()), 3)
+    if bare:  # "1901" resembles no question, so it has a more lenient model of its own.
+        answer["bare"] = 1.0
+    elif asked.points and not asked.from_passages:
+        answer["point_cosine"] = round(float(nearness[:, len(queries) :].max()), 3)
 
     if asked.from_passages:
         points = _parts_answered(asked, stating, models)
@@ -43,8 +48,7 @@ def find_coverage(asked: CoverageQuestion, models: LocalModels) -> Coverage:
             {"cosine": 1.0 if bare else round(float(near), 3), "denies": round(float(denial), 3)}
             for near, denial in zip(nearness.max(axis=1), denials, strict=True)
         ),
-        # "1901" resembles no question. Whether it is the right year is for grounding and the key points to say.
-        answer={"relevant": 0.8} if bare else answer,
+        answer=answer,
     )
 
 
@@ -60,7 +64,7 @@ def _long_points(asked: CoverageQuestion, answer: list[str], models: LocalModels
 
 
 def _short_point(question: str, point: str, answer: list[str], models: LocalModels) -> Signals:
-    wording, signals = closest(point, " ".join(answer))
+    wording, signals = closest(point, " ".join(answer), question)
     wanted = set(terms(wording))
     holder = max(answer, key=lambda sentence: len(wanted.intersection(terms(sentence))))
     said = answer[0] if holder == answer[0] else f"{answer[0]} {holder}"
@@ -71,7 +75,7 @@ def _short_point(question: str, point: str, answer: list[str], models: LocalMode
     return signals | {
         "implied": round(entailment, 4),
         "denied": round(contradiction, 4),
-        "contradicted": round(contradiction * (1 - signals["whole"]), 4),
+        "contradicted": max(round(contradiction * (1 - signals["whole"]), 4), signals["renumbered"]),
         "in_question": float(bool(wanted) and wanted <= set(terms(question))),
         "cosine": round(float(vectors[0] @ vectors[1]), 3),
     }

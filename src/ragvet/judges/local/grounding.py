@@ -1,5 +1,6 @@
 """The local judge's grounding finding: the answer's claims, each checked against the passages."""
 
+from ragvet.cases.words import terms
 from ragvet.judges.findings import Check, Claim, Grounding
 from ragvet.judges.local import speech
 from ragvet.judges.local.evidence import Evidence
@@ -20,15 +21,26 @@ def find_grounding(asked: GroundingQuestion, models: LocalModels) -> Grounding:
         for number, sentence in enumerate(asked.sentences)
         for start, end in speech.clauses(sentence.text)
     ]
-    refuses = any(speech.declines(clause.text) for clause in clauses)
-    claims = [c for c in clauses if not (speech.declines(c.text) or speech.is_manners(c.text))]
-    if refuses and all(speech.refers_elsewhere(claim.text) for claim in claims):
+    evidence = Evidence([*asked.passages, asked.extra_context or ""], models)
+    kinds = speech.classify(
+        [clause.text for clause in clauses], evidence.counts.keys() - set(terms(asked.question)), models
+    )
+    # "We cannot refund gift cards" sounds like a refusal. When the passages say so, or the opposite, it is a claim.
+    doubted = [index for index, kind in enumerate(kinds) if kind == "declines"]
+    for index, made in zip(
+        doubted, check_statements([clauses[i].text for i in doubted], "", evidence, models), strict=True
+    ):
+        if any(c.signals["near_copy"] or min(c.signals["entailment"], c.signals["overlap"]) >= 0.5 for c in made):
+            kinds[index] = "claim"
+    if kinds == ["manners"] and speech.is_bare_verdict(clauses[0].text):
+        kinds = ["claim"]
+    claims = [clause for clause, kind in zip(clauses, kinds, strict=True) if kind == "claim"]
+    if "declines" in kinds and all(speech.refers_elsewhere(claim.text) for claim in claims):
         return Grounding(claims=(), declines=True)
 
     statements = [claim.text for claim in claims]
     if len(claims) == 1 and is_fragment(statements[0]):
         statements = [f"{asked.question} {statements[0]}"]
-    evidence = Evidence([*asked.passages, asked.extra_context or ""], models)
     cited = [sorted({i for named in asked.sentences[c.sentence].citations for i in named}) for c in claims]
     checks = check_statements(statements, asked.question, evidence, models, also=cited)
 

@@ -23,9 +23,10 @@ def alternatives(point: str) -> list[str]:
     return parts if is_list else [point]
 
 
-def closest(point: str, text: str) -> tuple[str, Signals]:
+def closest(point: str, text: str, question: str) -> tuple[str, Signals]:
     """The wording of the point that the text comes nearest to, and how near."""
     found, values, squeezed = set(terms(text)), values_in(text), squeeze(text)
+    offered = {min(number) for number in quantities(text)} - values_in(f"{question} {point}")
     spaced = f" {' '.join(words(text))} "
 
     def measure(wording: str) -> Signals:
@@ -38,14 +39,13 @@ def closest(point: str, text: str) -> tuple[str, Signals]:
             "short": 1.0 if quoted else round(sum(hits) / max(len(hits), 1), 3),
             "quoted": float(quoted),
             "whole": float(quoted or (bool(hits) and all(hits))),
-            "missing_numbers": float(not all(hits[len(wanted) :])),
+            # A date given without its day is only vague. One with another year in the year's place is wrong.
+            "renumbered": float(
+                any(n.isdisjoint(values) and any(0.5 <= min(n) / (o or 1) <= 2 for o in offered) for n in numbers)
+            ),
         }
 
     return max(((w, measure(w)) for w in alternatives(point)), key=lambda pair: (pair[1]["short"], pair[1]["quoted"]))
-
-
-def match_short(point: str, text: str) -> Signals:
-    return closest(point, text)[1]
 
 
 def _spelled_in(term: str, found: set[str]) -> bool:

@@ -1,10 +1,21 @@
 """Telling what a sentence does: states facts, declines to answer, or is only manners."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ragvet.cases.sentences import Span
 from ragvet.cases.words import terms
+from ragvet.judges.local.quantities import quantities
+from ragvet.models.local import LocalModels
+
+KINDS = ("claim", "declines", "manners")
+MODEL_FILE = Path(__file__).with_name("speech.json")
+MODEL = json.loads(MODEL_FILE.read_text())
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
@@ -50,31 +61,35 @@ _MANNERS = _any(
     r"\bI can (?:\w+ )?help\b|\bhope (?:this|that|it|you)\b",
     r"\b(?:let (?:me|us) know|feel free to (?:ask|reach|contact)|don['’]t hesitate|do not hesitate|anything else)\b",
     r"\byou(?: a|['’])re (?:very |most )?welcome\W*$|\bhave a (?:\w+ )day\b|\bthat['’]?s? (?:is )?an? \w+ question\b",
-    r"\bif you have any (?:\w+ )?questions\b|^I understand (?:your|how|that you)\b|^\W*word count\b",
+    r"\bif you have any (?:\w+ )?questions\b|^I understand (?:your|how|that you)\b",
     r"^(?:안녕|반갑|반가|감사|고맙|고마|죄송|미안|네|예|알겠|천만|물론|수고)[^ ]*(?: [^ ]+)?\W*$",
     r"(?:감사|죄송)(?:합니다|드립니다|해요)\W*$|도움이 [되됐]|좋은 (?:하루|질문)|양해 (?:부탁|바랍)",
     r"(?:궁금|문의|질문|필요)[^.]{0,20}(?:있으시?면|하시면)[^.\d]{0,25}(?:주세요|주십시오|바랍니다|하세요)",
-    r"^[^\d]{0,30}(?:안내해?|도와|설명해?|알려) ?드리겠습니다\W*$|다음과 같습니다\W*$",
-    rf"\b(?:can be found in|(?:is|are) based on|refer to) (?:the )?(?:\w+ )?{_TEXTS}\b[^,]{{0,25}}$|^that['’]s it\b",
-    r"[?？]\W*$",
+    r"^[^\d]{0,30}(?:안내해?|도와|설명해?|알려) ?드리겠습니다\W*$",
 )
 _REFERRAL = _any(
     r"\b(?:contact|consult|reach out|check|refer to|rephras\w+|try|visit|recommend|suggest|clarify|ask|provide)\b",
+    r"\b(?:speak|talk|raise|consider|team|department|adviser|advisor|agent|someone|might know|can help)\b",
     rf"\b{_TEXTS}\b|^(?:they|it) (?:only|mainly|primarily|focus|discuss|talk)",
-    r"문의|확인해|참고|참조|질문해|알려 ?주|연락|문서|자료",
+    r"문의|상담|확인[해을]|물어|권[합해]|참고|참조|질문해|알려 ?주|연락|문서|자료",
 )
 _PREAMBLE = re.compile(
-    r"\W*(?:(?:sure|certainly|of course|okay|hi|hello|thanks[^,.!]{0,30}|however|additionally|also|therefore|overall"
-    r"|in (?:summary|conclusion|addition)|unfortunately"
+    r"\W*(?:(?:sure|certainly|of course|okay|hi|hello|thanks?[^,.!]{0,30}(?=[,!])|however|additionally"
+    r"|also|therefore|overall|in (?:summary|conclusion|addition)|unfortunately"
     r"|안녕하세요|고객님|(?:I['’]m )?sorry, but|죄송하지만|죄송합니다만)[,! ]+"
     rf"|(?:based on|according to|as (?:stated|mentioned) in) (?:the|these|this) (?:\w+ )?{_TEXTS}(?: \w+)?, *"
     r"|(?:step|method|option|passage|part) \d+(?: \(\w+\))?\W*[:.-]\W*|\d+단계[:.]\W*"
-    r"|(?:please note|note|it(?: i|['’])s (?:also )?(?:important to note|worth noting))(?: that |: )|(?:yes|no|네|아니요), "
+    r"|(?:please note|note|it(?: i|['’])s (?:also )?(?:important to note|worth noting))(?: that |: )"
+    r"|(?:yes|no|네|아니요), "
     r"|passages? \d(?:,? (?:and )?\d)* (?:also )?(?:states?|mentions?|suggests?|says?|notes?)(?: that)? "
     r"|(?:제공된 |주어진 )?(?:문서|자료)에 (?:따르면|의하면),? *)+",
     re.IGNORECASE,
 )
-_LEAD_IN = _any(r":\W*$", r"^here(?:['’]s| is| are)\b[^:]*$", r"^\*\*[^*]+\*\*\W*$")
+# Questions, lead-ins, headings, and remarks on where the answer came from.
+_NO_STATEMENT = _any(
+    r"[:?？]\W*$|^here(?:['’]s| is| are)\b[^:]*$|다음과 같습니다\W*$|^\W*word count\b",
+    rf"\b(?:can be found in|(?:is|are) based on|refer to) (?:the )?(?:\w+ )?{_TEXTS}\b[^,]{{0,25}}$",
+)
 _CONTRAST = re.compile(r",? but\b|[,;] (?:however|although|though)\b,?|(?<=지만)[, ]|(?<=으나)[, ]|; ", re.IGNORECASE)
 _CLAUSE = re.compile(
     r"; |, (?:and|but|while|whereas) (?=(?:the|it|its|they|their|he|his|she|her|you|we|there|some|this)\b)"
@@ -95,8 +110,8 @@ def is_small_talk(turn: str) -> bool:
     return len(turn) < 100 and bool(_SMALL_TALK.fullmatch(turn.strip()))
 
 
-def declines(clause: str) -> bool:
-    return bool(_DECLINES.search(clause))
+def is_bare_verdict(clause: str) -> bool:
+    return clause.strip(".! ").casefold() in ("yes", "no", "네", "예", "아니요", "아니오")
 
 
 def refers_elsewhere(clause: str) -> bool:
@@ -104,9 +119,35 @@ def refers_elsewhere(clause: str) -> bool:
     return bool(_REFERRAL.search(clause))
 
 
-def is_manners(clause: str) -> bool:
-    """Whether it states nothing to check: a greeting, an offer of help, a question, a heading or a lead-in."""
-    return bool(_MANNERS.search(clause) or _LEAD_IN.search(clause))
+def features(clauses: Sequence[str], models: LocalModels) -> NDArray[np.float64]:
+    """Each clause's embedding, and what the patterns above make of it."""
+    cues = [[bool(pattern.search(clause)) for pattern in (_DECLINES, _MANNERS)] for clause in clauses]
+    return np.column_stack([models.embed(clauses), 0.3 * np.array(cues, np.float64)])
+
+
+def classify(clauses: Sequence[str], known: Container[str], models: LocalModels) -> list[str]:
+    """Each clause's kind. Patterns alone miss half of all wordings, so they only inform a linear model.
+
+    `known` are the words of the passages. A clause made of them is about the subject, whatever it sounds like.
+    """
+    if not clauses:
+        return []
+    odds = features(clauses, models) @ np.array(MODEL["weights"]).T + MODEL["bias"]
+    kinds = []
+    for clause, (claim, declining, manners) in zip(clauses, odds, strict=True):
+        cued, polite, said = _DECLINES.search(clause), _MANNERS.search(clause), set(terms(clause))
+        on_subject = len(said) >= 3 and sum(term in known for term in said) >= 0.6 * len(said)
+        if not cued and _NO_STATEMENT.search(clause):
+            kinds.append("manners")
+        elif on_subject and not cued:
+            kinds.append("claim")
+        elif declining > max(claim, manners) and (cued or not polite):
+            kinds.append("declines")
+        else:
+            # Skipping a claim would hide an invention, so manners must win clearly, and hold no number.
+            is_manners = max(manners, declining) > claim + 0.5 and not quantities(clause)
+            kinds.append("manners" if is_manners or _NO_STATEMENT.search(clause) else "claim")
+    return kinds
 
 
 def clauses(sentence: str) -> Iterator[Span]:
@@ -114,7 +155,7 @@ def clauses(sentence: str) -> Iterator[Span]:
     preamble = _PREAMBLE.match(sentence)
     start = preamble.end() if preamble and terms(sentence[preamble.end() :]) else 0
     # What follows "I don't know, but" is a claim however short it is.
-    partial_refusal = declines(sentence) or is_manners(sentence)
+    partial_refusal = bool(_DECLINES.search(sentence) or _MANNERS.search(sentence))
     for cut in (_CONTRAST if partial_refusal else _CLAUSE).finditer(sentence, start):
         shorter = min(len(terms(sentence[start : cut.start()])), len(terms(sentence[cut.end() :])))
         if shorter >= (1 if partial_refusal else _MIN_CLAUSE_TERMS):
@@ -125,4 +166,4 @@ def clauses(sentence: str) -> Iterator[Span]:
 
 def plain(text: str) -> str:
     """Text as a model should read it: no emphasis marks, and no gaps where citations stood."""
-    return re.sub(r" (?=[.,;](?: |$))", "", " ".join(text.replace("**", "").split()))
+    return re.sub(r" (?=[.,;](?: |$))|, I['’]m afraid", "", " ".join(text.replace("**", "").split()))

@@ -19,16 +19,16 @@ _PART = re.compile(
 )
 
 
-def queries(question: str, history: Sequence[Turn]) -> list[str]:
-    """The turn alone and, in a conversation, after the user's last one, which may hold its subject."""
+def readings(question: str, history: Sequence[Turn]) -> list[str]:
+    """Each thing that the turn asks and the turn after the user's previous one, which may hold its subject."""
     earlier = [turn.content for turn in history if turn.role == "user"]
-    readings = [question, *(f"{turn} {question}" for turn in earlier[-1:])]
-    return [reading[-_MAX_QUERY:] for reading in readings]
+    return [*parts(question), *(f"{turn} {question}"[-_MAX_QUERY:] for turn in earlier[-1:])]
 
 
 def parts(question: str) -> list[str]:
     """The separate things that a turn asks."""
-    return [part for part in _PART.split(question[-_MAX_QUERY:]) if terms(part)] or [question[-_MAX_QUERY:]]
+    found = [part for part in _PART.split(question[-_MAX_QUERY:]) if terms(part)]
+    return found if 1 < len(found) <= 4 else [question[-_MAX_QUERY:]]
 
 
 def windows(sentences: Sequence[str]) -> list[str]:

@@ -1,0 +1,1 @@
+"""Named eval sets: their versions, and making one from a corpus."""

@@ -1,0 +1,37 @@
+"""The cause tree applied to a whole table. Cases share a few combinations of facts, so each is diagnosed once."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from itertools import product
+from typing import Any
+
+import polars as pl
+
+from ragvet.diagnosis.tree import PASS, RETRIEVAL_MISS, Cause, Facts, diagnose
+
+_FACTS = [fact.name for fact in fields(Facts)]
+REVIEW = Cause("undiagnosed", "review")
+
+
+def with_causes(table: pl.DataFrame, ties: Sequence[str]) -> pl.DataFrame:
+    """Adds `cause`, `cause_detail` and `cause_evidence`. For each name in `ties`, `tie_<name>` marks a tied vote."""
+    keys = [*_FACTS, *(f"tie_{name}" for name in ties)]
+    combinations = table.select(keys).unique()
+    found = [_diagnose_row(row, ties) for row in combinations.iter_rows(named=True)]
+    causes = pl.DataFrame(found, {"cause": pl.String, "cause_detail": pl.String}, orient="row")
+    missed = pl.col("cause") == RETRIEVAL_MISS.name
+    return table.join(combinations.hstack(causes), keys, "left", nulls_equal=True, maintain_order="left").with_columns(
+        cause_detail=pl.when(missed).then(pl.coalesce("miss_detail", "cause_detail")).otherwise("cause_detail"),
+        cause_evidence=pl.when(missed).then("miss_evidence"),
+        cause_chunk=pl.when(missed).then("miss_chunk"),
+        label_gap=pl.col("has_labels") & pl.col("retrieved").eq_missing(False) & (pl.col("cause") == PASS.name),
+    )
+
+
+def _diagnose_row(row: dict[str, Any], ties: Sequence[str]) -> Cause:
+    """A tie matters only if the cause depends on how it falls."""
+    facts = Facts(**{name: row[name] for name in _FACTS})
+    tied = [name for name in ties if row[f"tie_{name}"]]
+    outcomes = product((True, False), repeat=len(tied))
+    causes = {diagnose(replace(facts, **dict[str, Any](zip(tied, outcome, strict=True)))) for outcome in outcomes}
+    return causes.pop() if len(causes) == 1 else REVIEW

@@ -1,0 +1,102 @@
+"""What changed between two runs."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+
+import polars as pl
+
+from ragvet.diagnosis.tree import PASS, SMALL_TALK
+from ragvet.evaluation.pairing import Measured, Pairing
+from ragvet.evaluation.pairwise import judge_pairs
+from ragvet.evaluation.run import Run, load_run
+from ragvet.evaluation.summarize import UNRANKED
+from ragvet.report.comparison import Change, Comparison, Moved
+from ragvet.settings import load_settings
+from ragvet.stats.paired import Paired
+
+RunLike = Run | str | PathLike[str]
+
+
+def compare(baseline: RunLike, candidate: RunLike, *, shared: bool = False, pairwise: Sequence[str] = ()) -> Comparison:
+    """Paired differences, candidate minus baseline.
+
+    Args:
+        baseline: A run, its name or id, or an exported file.
+        candidate: The same.
+        shared: Compare only the cases that both runs have, where otherwise a difference is refused.
+        pairwise: LLM judges that also say which answer to each question is better.
+    """
+    pairing = Pairing(load_run(baseline), load_run(candidate), shared)
+    return describe(pairing, [pairwise] if isinstance(pairwise, str) else pairwise)
+
+
+def describe(pairing: Pairing, pairwise: Sequence[str] = ()) -> Comparison:
+    old, new = pairing.old, pairing.new
+    before, after = (run.results.record.about for run in (pairing.baseline, pairing.candidate))
+    rates = pairing.rates
+    layers = {
+        "retrieval": pairing.retrieval | {name: rates[name] for name in rates if name == "retrieved"},
+        "generation": pairing.generation | {name: rates[name] for name in rates if name != "retrieved"},
+    }
+    both = pl.DataFrame(
+        {"id": old["id"], "was": _named(old), "now": _named(new), "old": old["cause"], "new": new["cause"]}
+    )
+    fine = [PASS.name, SMALL_TALK.name]
+    broken = both.filter(pl.col("old").is_in(fine), ~pl.col("new").is_in(UNRANKED))
+    fixed = both.filter(~pl.col("old").is_in(UNRANKED), pl.col("new").is_in(fine))
+
+    notes = [note for run in (pairing.baseline, pairing.candidate) for note in run.stale_notes()]
+    if pairing.only_baseline or pairing.only_candidate:
+        notes.append(
+            f"Left out: {pairing.only_baseline:,} cases of the baseline, {pairing.only_candidate:,} of the candidate."
+        )
+    if pairing.left_out:
+        alone = len(pairing.left_out) == len(before.judges)
+        fate = "no other judge could vote in their place" if alone else "their votes are left out"
+        notes.append(f"{', '.join(pairing.left_out)} share a family with the answers' authors; {fate}.")
+    return Comparison(
+        baseline=pairing.baseline.name,
+        candidate=pairing.candidate.name,
+        cases=old.height,
+        retrieval=_changes(pairing.retrieval),
+        generation=_changes(pairing.generation),
+        rates=_changes(rates),
+        causes={
+            cause: _cause_change(pairing, cause)
+            for cause in sorted({*old["cause"].unique(), *new["cause"].unique()} - set(fine))
+        },
+        broken=[Moved(*row) for row in broken.select("id", "was", "now").iter_rows()],
+        fixed=[Moved(*row) for row in fixed.select("id", "was", "now").iter_rows()],
+        moved=[layer for layer, found in layers.items() if _moved(found)],
+        same_passages=bool(
+            pairing.same_passages[
+                (old["replied"].ne_missing(False) & new["replied"].ne_missing(False)).to_numpy()
+            ].all()
+        ),
+        settings={
+            k: (before.system.get(k), after.system.get(k))
+            for k in before.system | after.system
+            if before.system.get(k) != after.system.get(k)
+        },
+        preference=judge_pairs(pairing, pairwise, load_settings()) if pairwise else None,
+        notes=notes,
+    )
+
+
+def _named(table: pl.DataFrame) -> pl.Series:
+    return table.select(pl.concat_str("cause", "cause_detail", separator="/", ignore_nulls=True)).to_series()
+
+
+def _changes(found: Mapping[str, Measured]) -> dict[str, Change]:
+    return {name: Change(m.baseline, m.candidate, m.change.estimate(), m.by_people) for name, m in found.items()}
+
+
+def _cause_change(pairing: Pairing, cause: str) -> Change:
+    old, new = ((table["cause"] == cause).cast(pl.Float64).to_numpy() for table in (pairing.old, pairing.new))
+    return Change(float(old.mean()), float(new.mean()), Paired(new - old, pairing.groups).estimate(), False)
+
+
+def _moved(found: Mapping[str, Measured]) -> bool:
+    """Whether any of a layer's metrics changed, in either direction, allowing for how many there are."""
+    falls = [measured.change.chance_of_fall() for measured in found.values() if measured.change.changes.any()]
+    return any(min(fall, 1 - fall) < 0.025 / len(falls) for fall in falls if fall < 1)

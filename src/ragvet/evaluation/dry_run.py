@@ -1,0 +1,46 @@
+"""What a run would cost, found by going through it with judges that only count."""
+
+from ragvet.errors import InputError, JudgeFailedError
+from ragvet.evaluation.ledger import Ledger
+from ragvet.evaluation.looping import run_async
+from ragvet.evaluation.plan import Request, make_plan
+from ragvet.evaluation.stages import judge_cases
+from ragvet.judges.questions import F, Judge, Question
+from ragvet.models.usage import Call, Usage
+from ragvet.settings import load_settings
+from ragvet.store.database import Database
+
+
+class _Counter:
+    def __init__(self, judge: Judge) -> None:
+        self.name, self.concurrency, self.writes_text = judge.name, 256, judge.writes_text
+        self._judge = judge
+        self.unanswered: dict[object, Usage] = {}
+
+    def fingerprint(self, kind: str) -> str:
+        return self._judge.fingerprint(kind)
+
+    def estimate(self, question: Question[F]) -> Usage:
+        return self._judge.estimate(question)
+
+    async def ask(self, question: Question[F], log: list[Call]) -> F:
+        self.unanswered[question] = self.estimate(question)
+        raise JudgeFailedError("dry run")
+
+    async def close(self) -> None:
+        await self._judge.close()
+
+
+def estimate_usage(request: Request) -> tuple[int, Usage]:
+    """The number of cases, and their chat calls. Stored findings cost nothing; retries and reasoning are left out."""
+    if request.target:
+        raise InputError(
+            "A dry run needs the answers, and --target has not given them yet. Try --sample with --budget."
+        )
+    settings = load_settings()
+    plan = make_plan(request, settings)
+    counters = [_Counter(judge) for judge in plan.judges]
+    with Database(settings.db) as database:
+        cases, ledgers = plan.with_labels(database).cases, [Ledger(database, counter) for counter in counters]
+        run_async(lambda: judge_cases(ledgers, cases, tuple(plan.custom.criteria.values())), counters)
+    return len(cases), sum((usage for counter in counters for usage in counter.unanswered.values()), Usage())

@@ -1,0 +1,98 @@
+"""Drawing a run's cases for people to label, and taking their labels back."""
+
+import getpass
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ragvet.calibration.calibrator import DIMENSIONS
+from ragvet.calibration.review import LABELS_BEFORE_TARGETING, Round, usefulness
+from ragvet.cases.labels import Label, read_labels
+from ragvet.errors import InputError
+from ragvet.evaluation.results import Results, recalibrate, save_round
+from ragvet.evaluation.run import Run, load_run
+from ragvet.hashing import digest
+from ragvet.report.files import check_destination
+from ragvet.report.sheet import write_sheet
+from ragvet.stats.estimates import Floats, Groups, Mask
+from ragvet.stats.sampling import draw
+from ragvet.store.labels import load_labels, save_labels
+from ragvet.store.runs import load_case
+
+
+@dataclass(frozen=True)
+class Added:
+    """`run` is the run read afresh. Only `drawn` labels correct its rates; all of them train its calibrator."""
+
+    run: Run
+    added: int
+    unchanged: int
+    blank: int
+    drawn: int
+
+
+def next_labels(run: Run | str | PathLike[str], count: int, out: str | PathLike[str]) -> list[str]:
+    """Draw the cases whose labels would teach most, write them to a sheet, and return their ids."""
+    path, run = Path(out), load_run(run)
+    check_destination(path)
+    if path.exists():
+        raise InputError(f"{path} exists, and may hold labels. Choose another name, or delete it.")
+    results = run.results
+    known, available = _standing(results)
+    if count < 1 or not available.any():
+        raise InputError("Ask for at least one case." if count < 1 else "Every case is already drawn or labelled.")
+    seed = int(digest(results.stored["content"].head(100).to_list(), len(results.rounds))[:8], 16)
+    drawn, chances = draw(_usefulness(results), available, count, seed)
+    ids = results.stored["id"].gather(drawn).to_list()
+    with run.database as database:
+        write_sheet([load_case(database, run.id, case_id)[0] for case_id in ids], path)
+        save_round(database, results, Round(drawn, known, chances))
+    return ids
+
+
+def add_labels(
+    run: Run | str | PathLike[str], labels: object, *, random: bool = False, labeller: str | None = None
+) -> Added:
+    """Store labels from a file, frame or dicts, and recalibrate. `random` says that they are a uniform sample."""
+    run = load_run(run)
+    results = run.results
+    contents = dict(results.stored.select("id", "content").iter_rows())
+    read, blank = read_labels(labels, contents, labeller or getpass.getuser())
+    judged = results.stored["id"].is_in([case_id for case_id, label in read if label.verdicts]).to_numpy()
+    undrawn = np.ones(len(judged), bool)
+    for earlier in results.rounds:
+        undrawn[earlier.drawn] = False
+    with run.database as database:
+        latest: dict[tuple[str, str], Label] = {(old.content, old.labeller): old for old in load_labels(database)}
+        new = [label for _, label in read if latest.get((label.content, label.labeller)) != label]
+        save_labels(database, new)
+        if random and len(sample := np.flatnonzero(judged & undrawn)):
+            save_round(database, results, Round(sample, sample[:0], np.full(len(judged), len(sample) / undrawn.sum())))
+        fresh = Run(database, recalibrate(database, run.id), run.name)
+    return Added(fresh, len(new), len(read) - len(new), blank, int((judged & (random | ~undrawn)).sum()))
+
+
+def _standing(results: Results) -> tuple[Groups, Mask]:
+    """The cases that were labelled without being drawn, and which cases are still to be had."""
+    taken = np.zeros(results.stored.height, bool)
+    for earlier in results.rounds:
+        taken[earlier.drawn] = True
+    labelled = np.any([~np.isnan(outcomes) for outcomes in results.people.values()], axis=0)
+    # A case with no answer leaves nothing to judge, unless the run has no answers and is about retrieval.
+    judgeable = results.table["replied"].ne_missing(False).to_numpy()
+    return np.flatnonzero(labelled & ~taken), judgeable & ~labelled & ~taken
+
+
+def _usefulness(results: Results) -> Floats:
+    calibrated, disputed = [], np.zeros(results.stored.height, bool)
+    for name in DIMENSIONS:
+        votes, fit = results.panel.votes(f"p_{name}"), results.calibrator.fits.get(name)
+        disputed |= (votes >= 0.5).any(axis=1) & (votes < 0.5).any(axis=1)
+        if fit and fit.labels >= LABELS_BEFORE_TARGETING:
+            calibrated.append(np.where(np.isnan(results.chances(name)), np.nan, fit(votes)))
+    repeats = results.stored.select(pl.len().over("asked")).to_series().to_numpy()
+    disliked = results.stored["thumbs"].eq_missing("down").to_numpy()
+    return usefulness(calibrated, (1.0 + disputed + disliked) * np.minimum(1 + np.log(repeats) / 2, 2))

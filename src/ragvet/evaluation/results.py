@@ -1,0 +1,137 @@
+"""A run's results as they stand now: its stored table, read with today's calibrator and labels."""
+
+import io
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from ragvet.calibration.calibrator import DIMENSIONS, Calibrator
+from ragvet.calibration.consensus import Consensus
+from ragvet.calibration.panel import TIES, Panel
+from ragvet.calibration.review import Round, certify
+from ragvet.calibration.training import current_calibrator, refit
+from ragvet.cases.labels import VERDICTS
+from ragvet.diagnosis.causes import with_causes
+from ragvet.evaluation.rows import OPINION
+from ragvet.stats.corrected import Corrected, correct_rate
+from ragvet.stats.estimates import Floats, Groups
+from ragvet.store import labels as store
+from ragvet.store.database import Database
+from ragvet.store.runs import RunRecord, find_run
+
+# Fewer labels than this would replace a precise guess with a vague one.
+FEWEST_TO_CORRECT = 10
+
+
+@dataclass(frozen=True)
+class Results:
+    """`without` names model families whose judges are left out."""
+
+    record: RunRecord
+    stored: pl.DataFrame
+    calibrator: Calibrator
+    consensus: Consensus
+    rounds: list[Round]
+    without: Collection[str] = ()
+
+    @cached_property
+    def panel(self) -> Panel:
+        names = [name for name in self.stored.columns if name.startswith(OPINION)]
+        opinions = {name.removeprefix(OPINION): self.stored[name].struct.unnest() for name in names}
+        return Panel(opinions, self.record.about.families, self.stored["author"], self.without)
+
+    @cached_property
+    def groups(self) -> Groups:
+        return self.stored["group"].rank("dense").to_numpy()
+
+    @cached_property
+    def people(self) -> dict[str, Floats]:
+        """People's verdict on each case, by name, or NaN."""
+        return {name: self.consensus.outcomes(name, self.stored["content"]) for name in VERDICTS}
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """The judges' verdicts and causes. A person's label settles a tie, and overrides nothing else here."""
+        return self._decided({name: pl.col(f"tie_{name}") for name in VERDICTS})
+
+    @cached_property
+    def table_by_people(self) -> pl.DataFrame:
+        """The same, with people's verdicts wherever they gave one."""
+        return self._decided({name: pl.col(name).is_not_null() | pl.col(f"tie_{name}") for name in VERDICTS})
+
+    def certified(self, name: str) -> tuple[Floats, Floats, int]:
+        """See `certify`. Only labels that were drawn from this run count."""
+        return certify(self.rounds, self.people[name], ~np.isnan(self.chances(name)))
+
+    def chances(self, name: str) -> Floats:
+        """The probability of a pass on each case, and NaN where the verdict does not apply."""
+        if name in DIMENSIONS:
+            return self.table[f"p_{name}"].to_numpy()
+        verdicts = self._judged[name].cast(pl.Float64).to_numpy()
+        return np.where(self._judged[f"tie_{name}"].to_numpy(), 0.5, 0.05 + 0.9 * verdicts)
+
+    def corrected(self, name: str) -> Corrected | None:
+        """The rate over the cases that it applies to, corrected by labels, if enough were drawn."""
+        if not self.rounds or name not in VERDICTS:
+            return None
+        outcomes, chances, count = self.certified(name)
+        applies = ~np.isnan(probabilities := self.chances(name))
+        if count < min(FEWEST_TO_CORRECT, max(applies.sum(), 1)):
+            return None
+        return correct_rate(probabilities[applies], outcomes[applies], chances[applies], self.groups[applies])
+
+    @cached_property
+    def _judged(self) -> pl.DataFrame:
+        return self.stored.drop(pl.selectors.starts_with(OPINION)).hstack(self.panel.decide(self.calibrator))
+
+    def _decided(self, overridden: dict[str, pl.Expr]) -> pl.DataFrame:
+        table = self._judged
+        for name, where in overridden.items():
+            label = pl.lit(pl.Series(self.people[name], nan_to_null=True).cast(pl.Boolean))
+            table = table.with_columns(
+                pl.when(where & label.is_not_null()).then(label).otherwise(name).alias(name),
+                pl.col(f"tie_{name}") & label.is_null(),
+                label.alias(f"label_{name}"),
+            )
+        return with_causes(table, TIES)
+
+
+def load_results(database: Database, name_or_id: str) -> Results:
+    record, stored = find_run(database, name_or_id)
+    rounds = [Round(**np.load(io.BytesIO(body))) for body in store.load_draws(database, record.id)]
+    calibrator = current_calibrator(database, record.about.fingerprint)
+    return Results(record, stored, calibrator, Consensus(store.load_labels(database)), rounds)
+
+
+def save_round(database: Database, results: Results, new: Round) -> None:
+    body = io.BytesIO()
+    np.savez_compressed(body, drawn=new.drawn, known=new.known, chances=new.chances)
+    store.save_draw(database, results.record.id, len(results.rounds), body.getvalue())
+
+
+def recalibrate(database: Database, run_id: str) -> Results:
+    """Add the run's labelled cases to what its judges' calibrator learns from, and refit it."""
+    results = load_results(database, run_id)
+    fingerprint, contents = results.record.about.fingerprint, results.stored["content"]
+    labelled = np.flatnonzero(np.any([~np.isnan(results.people[name]) for name in DIMENSIONS], axis=0))
+    if not len(labelled) or not results.record.about.judges:
+        return results
+    has_label = np.full(len(contents), np.nan)
+    has_label[labelled] = 1
+    usable, chances, _ = certify(results.rounds, has_label, np.ones(len(contents), bool))
+    # Drawn labels count in inverse proportion to their chance. Hand-picked ones count as one typical label.
+    weights = np.ones(len(contents))
+    if (drawn := ~np.isnan(usable) & (chances < 1)).any():
+        weights[drawn] = 1 / chances[drawn] / (1 / chances[drawn]).mean()
+    votes = {name: results.panel.votes(f"p_{name}") for name in DIMENSIONS}
+    said = {
+        contents[at]: {"group": results.stored["group"][at], "weight": float(weights[at])}
+        | {name: votes[name][at].tolist() for name in DIMENSIONS}
+        for at in labelled.tolist()
+    }
+    store.save_votes(database, fingerprint, run_id, said)
+    calibrator = refit(database, fingerprint, results.consensus)
+    return Results(results.record, results.stored, calibrator, results.consensus, results.rounds)

@@ -1,0 +1,149 @@
+"""Chat completions and embeddings, adapted to what each server accepts."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ValidationError
+
+from ragvet.errors import JudgeFailedError
+from ragvet.models.budget import Budget, listed_price
+from ragvet.models.endpoint import Endpoint, RejectedError
+from ragvet.models.usage import Call, Usage, count_tokens
+from ragvet.settings import JudgeSettings
+
+MOST_TOKENS = 32_768
+# What to send when a server refuses a parameter, each in turn. None leaves the parameter out.
+_FALLBACKS = {
+    "max_tokens": ("max_tokens", "max_completion_tokens"),
+    "temperature": (0, None),
+    "response_format": ("json_schema", "json_object", None),
+}
+_UNSUPPORTED = re.compile(r"unsupported|not supported|not support|unknown|unrecognized|unavailable|not allowed", re.I)
+
+
+class _Message(BaseModel):
+    content: str | None = None
+    refusal: str | None = None
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Tokens(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = []
+    usage: _Tokens | None = None
+
+
+class Chat:
+    """Every answered request is appended to the caller's `log`, whether or not it was of use."""
+
+    def __init__(self, settings: JudgeSettings, budget: Budget) -> None:
+        self._settings, self._budget = settings, budget
+        self._endpoint = Endpoint(settings)
+        self._step = dict.fromkeys(_FALLBACKS, 0)
+        # Reasoning counts against the output limit, so a model that ran out once starts with more next time.
+        self._least_tokens = 0
+
+    def usage(self, prompt_tokens: int, completion_tokens: int) -> Usage:
+        price = self._settings.price or listed_price(self._settings.model)
+        cost = (prompt_tokens * price.input + completion_tokens * price.output) / 1e6 if price else None
+        return Usage(1, prompt_tokens, completion_tokens, cost)
+
+    async def complete(self, messages: list[dict[str, str]], schema: dict[str, Any], room: int, log: list[Call]) -> str:
+        """The reply's text, which is empty if the server sent none. `room` is the first limit on its tokens."""
+        room = min(max(room, self._least_tokens), MOST_TOKENS)
+        while (choice := await self._choice(messages, schema, room, log)).finish_reason == "length":
+            if room == MOST_TOKENS:
+                raise JudgeFailedError(f"The reply was cut at the token limit, even at {room:,}.")
+            room = min(4 * room, MOST_TOKENS)
+            if not choice.message.content:
+                self._least_tokens = max(self._least_tokens, room)
+        if choice.message.refusal or choice.finish_reason == "content_filter":
+            raise JudgeFailedError(f"The judge refused: {(choice.message.refusal or 'content filter')[:200]}")
+        return choice.message.content or ""
+
+    async def embed(self, texts: Sequence[str], log: list[Call]) -> NDArray[np.float32]:
+        """A unit vector for each text."""
+        model = self._settings.embeddings or ""
+        request = {"model": model, "input": [text[:4000] for text in texts], "encoding_format": "float"}
+        tokens, price = count_tokens("".join(request["input"])), listed_price(model)
+        usage = Usage(1, tokens, 0, tokens * price.input / 1e6 if price else 0.0)
+        async with self._budget.hold(usage.cost or 0):
+            reply = await self._endpoint.post("/embeddings", request)
+            self._budget.spent += usage.cost or 0
+        log.append(Call(request, None, usage))
+        try:
+            rows = sorted(reply["data"], key=lambda row: row.get("index", 0))
+            vectors = np.array([row["embedding"] for row in rows], np.float32)
+            lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+        except (KeyError, TypeError, ValueError, AttributeError):
+            raise JudgeFailedError("The embeddings reply holds no list of vectors.") from None
+        if len(vectors) != len(texts) or not (np.isfinite(lengths) & (lengths > 0)).all():
+            raise JudgeFailedError(f"Asked for {len(texts)} embeddings and did not get that many sound ones.")
+        return np.asarray(vectors / lengths, np.float32)
+
+    async def close(self) -> None:
+        await self._endpoint.close()
+
+    async def _choice(
+        self, messages: list[dict[str, str]], schema: dict[str, Any], room: int, log: list[Call]
+    ) -> _Choice:
+        estimate = count_tokens("".join(message["content"] for message in messages) + str(schema))
+        async with self._budget.hold(self.usage(2 * estimate, room).cost or 0):
+            request, reply = await self._post(messages, schema, room)
+            try:
+                completion = _Completion.model_validate(reply)
+            except ValidationError:
+                completion = _Completion()
+            choice = completion.choices[0] if completion.choices else _Choice(message=_Message())
+            tokens = completion.usage or _Tokens()
+            written = tokens.completion_tokens or count_tokens(choice.message.content or "")
+            log.append(Call(request, reply, self.usage(tokens.prompt_tokens or estimate, written)))
+            self._budget.spent += log[-1].usage.cost or 0
+
+        # No tokenizer makes fewer tokens than there are words.
+        words = sum(len(message["content"].split()) for message in messages[1:])
+        if tokens.prompt_tokens and tokens.prompt_tokens < 0.9 * words:
+            raise JudgeFailedError(
+                "The server cut the prompt short. Raise its context length: OLLAMA_CONTEXT_LENGTH or num_ctx for "
+                "Ollama, --ctx-size for llama.cpp, --max-model-len for vLLM."
+            )
+        return choice
+
+    async def _post(
+        self, messages: list[dict[str, str]], schema: dict[str, Any], room: int
+    ) -> tuple[dict[str, Any], Any]:
+        while True:
+            sent = dict(self._step)
+            limit, temperature, form = (options[sent[name]] for name, options in _FALLBACKS.items())
+            request: dict[str, Any] = {"model": self._settings.model, "messages": messages, str(limit): room}
+            if temperature is not None:
+                request["temperature"] = temperature
+            if form is not None:
+                strict = {"json_schema": {"name": schema["title"], "strict": True, "schema": schema}}
+                request["response_format"] = {"type": form} | (strict if form == "json_schema" else {})
+            try:
+                return request, await self._endpoint.post("/chat/completions", request)
+            except RejectedError as error:
+                if (name := _refused_parameter(error)) and sent[name] + 1 < len(_FALLBACKS[name]):
+                    self._step[name] = max(self._step[name], sent[name] + 1)
+                    continue
+                await self._endpoint.check_alive(since=0)
+                raise
+
+
+def _refused_parameter(error: RejectedError) -> str | None:
+    blamed = f"{error.param} {error}".replace("json_schema", "response_format")
+    name = next((name for name in _FALLBACKS if name in blamed), None)
+    # A limit that is merely too large is not a parameter that the server lacks.
+    return name if name != "max_tokens" or _UNSUPPORTED.search(blamed) or "max_completion_tokens" in blamed else None

@@ -1,0 +1,69 @@
+"""Named eval sets and their immutable versions."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import delete, func, insert, select
+
+from ragvet.cases.case import Case
+from ragvet.errors import InputError
+from ragvet.store.database import Database
+from ragvet.store.runs import case_from_json, case_to_json
+from ragvet.store.schema import dataset_cases, datasets, runs
+
+
+@dataclass(frozen=True)
+class Version:
+    """`hash` is of the cases' content. `note` says where they came from."""
+
+    name: str
+    number: int
+    hash: str
+    created: float
+    cases: int
+    note: str
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.number}"
+
+
+def save_version(database: Database, name: str, content_hash: str, cases: Sequence[Case], note: str) -> Version:
+    """A new version, unless the newest one has this content."""
+    with database.transaction(exclusive=True) as connection:
+        newest = connection.execute(
+            select(datasets).where(datasets.c.name == name).order_by(datasets.c.number.desc())
+        ).first()
+        if newest and newest.hash == content_hash:
+            return Version(*newest)
+        version = Version(name, newest.number + 1 if newest else 1, content_hash, time.time(), len(cases), note)
+        if not connection.scalar(select(func.count()).where(datasets.c.hash == content_hash)):
+            rows = [{"hash": content_hash, "position": n, "body": case_to_json(case)} for n, case in enumerate(cases)]
+            connection.execute(insert(dataset_cases), rows)
+        connection.execute(insert(datasets).values(vars(version)))
+        return version
+
+
+def list_versions(database: Database) -> list[Version]:
+    with database.transaction() as connection:
+        return [
+            Version(*row) for row in connection.execute(select(datasets).order_by(datasets.c.name, datasets.c.number))
+        ]
+
+
+def load_version(database: Database, version: Version) -> list[Case]:
+    query = select(dataset_cases.c.body).where(dataset_cases.c.hash == version.hash).order_by(dataset_cases.c.position)
+    with database.transaction() as connection:
+        return [case_from_json(body) for body in connection.scalars(query)]
+
+
+def delete_version(database: Database, version: Version) -> None:
+    with database.transaction(exclusive=True) as connection:
+        users = connection.scalars(
+            select(func.coalesce(runs.c.name, runs.c.id)).where(runs.c.dataset == version.hash)
+        ).all()
+        if users:
+            raise InputError(f"{version} is in use by these runs, so it is kept: {', '.join(users[:10])}.")
+        connection.execute(delete(datasets).where(datasets.c.name == version.name, datasets.c.number == version.number))
+        if not connection.scalar(select(func.count()).where(datasets.c.hash == version.hash)):
+            connection.execute(delete(dataset_cases).where(dataset_cases.c.hash == version.hash))
