@@ -1,6 +1,7 @@
 """Any judge against people's labels, on the rows that nothing was fitted to, beside the published figures.
 
-    python bench/accuracy.py [--judge J] [--limit N] [ragtruth mtrag ragchecker evouna kornli relevancy refusals support]
+    python bench/accuracy.py [--judge J] [--limit N]
+                             [ragtruth mtrag ragchecker evouna kornli relevancy refusals support]
 
 Intervals are 95%, from resampling whole groups. An LLM judge costs money: start with --limit.
 """

@@ -3,7 +3,8 @@
     python bench/gate_errors.py [STUDIES]
 
 Each study has the three required rates and 14 other metrics. On every one, 10% of cases change between two equal
-systems. A true drop is on faithful, and comes on top of that. In clusters, half of the cases share their cluster's luck.
+systems. A true drop is on faithful, and comes on top of that. In clusters, half of the cases share their
+cluster's luck.
 """
 
 import sys
@@ -36,7 +37,5 @@ if __name__ == "__main__":
         for cases, size in ((100, 1), (200, 1), (500, 1), (1000, 1), (100, 5), (500, 5), (1000, 20)):
             runs = (partial(study, cases=cases, cluster_size=size, drop=drop) for drop in (0, 0.05, 0.1))
             equal, worse, bad = (np.mean(list(pool.map(run, range(studies), chunksize=100)), axis=0) for run in runs)
-            print(
-                f"{cases:>6} {size:>8} | {equal[0]:13.1%} {equal[1]:6.1%} | {worse[0]:15.1%} {worse[2]:16.1%} | {bad[1]:15.1%}",
-                flush=True,
-            )
+            rates = f"{equal[0]:13.1%} {equal[1]:6.1%} | {worse[0]:15.1%} {worse[2]:16.1%} | {bad[1]:15.1%}"
+            print(f"{cases:>6} {size:>8} | {rates}", flush=True)

@@ -110,7 +110,8 @@ def main(options):
             chats = [request for request in server.requests if "messages" in request.body]
             size = sum(map(prompt_size, chats)) / options.cases
             print(
-                f"{name}: {len(chats) / options.cases:.1f} chat calls and {size:,.0f} characters a case; {cost.seconds:.1f} s, {cost.cpu:.1f} s of CPU",
+                f"{name}: {len(chats) / options.cases:.1f} chat calls and {size:,.0f} characters a case;",
+                f"{cost.seconds:.1f} s, {cost.cpu:.1f} s of CPU",
                 flush=True,
             )
             if name == "ragvet":
@@ -125,7 +126,8 @@ def main(options):
     if costs:
         peer = min(costs.values())
         print(
-            f"{peer.seconds / ours.seconds:.1f}x the faster peer (target 8), with {ours.cpu / peer.cpu:.0%} of its CPU (target 20%)"
+            f"{peer.seconds / ours.seconds:.1f}x the faster peer (target 8),",
+            f"with {ours.cpu / peer.cpu:.0%} of its CPU (target 20%)",
         )
 
 

@@ -19,14 +19,14 @@ def ragas_jobs(cases):
 
     client = AsyncOpenAI()
     llm = llm_factory("gpt-4o-mini", client=client)
-    needs = {
-        metrics.Faithfulness(llm=llm): "user_input response retrieved_contexts",
-        metrics.AnswerRelevancy(llm=llm, embeddings=OpenAIEmbeddings(client=client)): "user_input response",
-        metrics.FactualCorrectness(llm=llm, mode="recall"): "response reference",
-        metrics.NoiseSensitivity(llm=llm): "user_input response reference retrieved_contexts",
-        metrics.ContextPrecision(llm=llm): "user_input reference retrieved_contexts",
-        metrics.ContextRecall(llm=llm): "user_input reference retrieved_contexts",
-    }
+    needs = [
+        (metrics.Faithfulness(llm=llm), "user_input response retrieved_contexts"),
+        (metrics.AnswerRelevancy(llm=llm, embeddings=OpenAIEmbeddings(client=client)), "user_input response"),
+        (metrics.FactualCorrectness(llm=llm, mode="recall"), "response reference"),
+        (metrics.NoiseSensitivity(llm=llm), "user_input response reference retrieved_contexts"),
+        (metrics.ContextPrecision(llm=llm), "user_input reference retrieved_contexts"),
+        (metrics.ContextRecall(llm=llm), "user_input reference retrieved_contexts"),
+    ]
     columns = {
         "user_input": "question",
         "response": "answer",
@@ -34,7 +34,7 @@ def ragas_jobs(cases):
         "retrieved_contexts": "contexts",
     }
     for case in cases:
-        for metric, names in needs.items():
+        for metric, names in needs:
             yield metric.ascore(**{name: case[columns[name]] for name in names.split()})
 
 

@@ -8,12 +8,13 @@ from data import rows
 
 from ragvet.calibration import audit
 from ragvet.calibration.calibrator import Examples, fit_dimension, majority
+from ragvet.judges.combiner import stated
 
 LABELS, SPLITS = 200, 100
 
 
-def stated(verdict):
-    return np.nan if verdict is None else 0.95 if verdict else 0.05
+def vote(verdict):
+    return np.nan if verdict is None else stated(passes=verdict)["passes"]
 
 
 def llmbar():
@@ -23,7 +24,7 @@ def llmbar():
     sides = np.random.default_rng(0).choice(["a", "b"], len(data))
     picks = [[row["published"][judge] for judge in judges] for row in data]
     votes = [
-        [stated(p["ab"] == side if p["ab"] and p["ab"] == p["ba"] else None) for p in row]
+        [vote(p["ab"] == side if p["ab"] and p["ab"] == p["ba"] else None) for p in row]
         for row, side in zip(picks, sides, strict=True)
     ]
     return (
@@ -35,7 +36,7 @@ def llmbar():
 
 def llmjudge():
     data = rows("llmjudge/test")
-    votes = [[stated(grade >= 1) for _, grade in sorted(row["published"].items())] for row in data]
+    votes = [[vote(grade >= 1) for _, grade in sorted(row["published"].items())] for row in data]
     return votes, [row["human"]["relevance"] >= 1 for row in data], [row["group"] for row in data]
 
 
@@ -69,7 +70,8 @@ def position():
         found = audit.position_bias(seats, 0.05)
         effect = found.effect
         print(
-            f"  {judge:<28} first wins {effect.value:+.1%} ({effect.low:+.1%} to {effect.high:+.1%}), found: {found.found}"
+            f"  {judge:<28} first wins {effect.value:+.1%}",
+            f"({effect.low:+.1%} to {effect.high:+.1%}), found: {found.found}",
         )
 
 
@@ -90,7 +92,8 @@ def planted(length_effect, self_effect, studies=2000):
         )
     by_trait, either = np.mean(alarms, axis=0), np.any(alarms, axis=1).mean()
     print(
-        f"planted length {length_effect:+.0%}, self {self_effect:+.0%}: found {by_trait[0]:.1%} and {by_trait[1]:.1%}; either {either:.1%}"
+        f"planted length {length_effect:+.0%}, self {self_effect:+.0%}:",
+        f"found {by_trait[0]:.1%} and {by_trait[1]:.1%}; either {either:.1%}",
     )
 
 

@@ -57,6 +57,8 @@ if __name__ == "__main__":
         assert all(abs(a - b) < 1e-9 for a, b in zip(values, json.loads(peer.output), strict=True))
         print(
             "{:,} x {:,}, {} judged:".format(*shape),
-            f"{ours.seconds:.2f} s and {ours.megabytes:.0f} MB against {peer.seconds:.2f} s and {peer.megabytes:.0f} MB:",
-            f"{peer.seconds / ours.seconds:.1f}x (target {wanted}), {ours.megabytes / peer.megabytes:.0%} of the memory",
+            f"{ours.seconds:.2f} s and {ours.megabytes:.0f} MB",
+            f"against {peer.seconds:.2f} s and {peer.megabytes:.0f} MB:",
+            f"{peer.seconds / ours.seconds:.1f}x (target {wanted}),",
+            f"{ours.megabytes / peer.megabytes:.0%} of the memory",
         )

@@ -126,6 +126,12 @@ def test_a_target_is_asked_and_the_run_records_where_it_came_from(llm, cli, json
     assert "cannot be loaded" in cli("eval", "faq", "--target", "system:missing", code=2).err
 
 
+def test_a_target_that_only_retrieves_needs_no_judge(no_models):
+    labelled = [case | {"relevant_ids": ["3"]} for case in QUESTIONS[:3]]
+    run = ragvet.evaluate(labelled, target=lambda question: {"context_ids": [3 // int(question[-2])]})
+    assert run.cases["cause"].to_list() == ["target_error", "pass", "retrieval_miss"]
+
+
 def test_a_crash_or_time_out_is_that_cases_failure(llm, system_module):
     system_module(SYSTEM)
     llm.configure('[targets.mine]\nfunction = "system:unreliable"\ntimeout = 1')

@@ -81,7 +81,14 @@ def test_the_clean_cases_are_what_was_written():
 
 @pytest.mark.parametrize(
     ("question", "encoding"),
-    [("Why don’t they ship to Zürich’s café?", "cp1252"), ("환불?", "cp949"), ("Ã© ¤¤ §§ ±± 👍 \x1b", "utf-8")],
+    [
+        ("Why don’t they ship to Zürich’s café?", "cp1252"),
+        ("don’t", "cp1252"),
+        ("환불이 되나요?", "cp949"),
+        ("똠방각하가 환불을 원합니다", "cp949"),
+        ("Buë Vînâ", "utf-8"),
+        ("Ã© ¤¤ §§ ±± 👍 \x1b", "utf-8"),
+    ],
 )
 def test_a_few_characters_are_enough_to_read_the_encoding(question, encoding):
     Path("c.csv").write_bytes(f"question,context_ids,relevant_ids\n{question},a,a\n".encode(encoding))

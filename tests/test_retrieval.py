@@ -107,6 +107,7 @@ def test_published_trec_dl_figures(cli):
         ("run.json", json.dumps({"q1": {"a": 1, "b": 2}, "q2": {"c": 0.5}}).encode()),
         ("run.tsv", b"query-id\tcorpus-id\tscore\nq1\ta\t1\nq1\tb\t2\nq2\tc\t1\n"),
         ("qrels.tsv", b"query-id\tcorpus-id\tscore\nq1\ta\t1\nq2\tc\t2\nq2\tc\t2\n"),
+        ("qrels.txt", b'"score";"query-id";"corpus-id";"note"\r"1";"q1";"a";"x y"\r"2";"q2";"c";""\r'),
         ("qrels.csv", b"Judgements\nquery_id,doc_id,relevance\nq1,a,1\nq2,c,2\n"),
     ],
 )

@@ -38,7 +38,7 @@ def is_nothing(value: object) -> bool:
 
 def text(value: Any) -> str:
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value).replace("\r\n", "\n").strip()
+        return unicodedata.normalize("NFC", value).replace("\r\n", "\n").replace("\xa0", " ").strip()
     if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
         return "\n".join(map(text, value))
     if isinstance(value, Mapping | list | tuple | bytes):
@@ -114,7 +114,7 @@ def turns(value: Any) -> tuple[Turn, ...]:
 
 
 def number(value: Any) -> float:
-    written = str(value).strip()
+    written = "".join(str(value).split())
     if re.fullmatch(r"\d{1,3}(,\d{3})+(\.\d+)?", written):
         written = written.replace(",", "")
     try:
@@ -141,7 +141,7 @@ def thumbs(value: Any) -> Literal["up", "down"]:
 
 def _structure(value: Any) -> Any:
     """The list or dict that a cell spells in JSON, Python or NumPy; any other value as it is."""
-    if not isinstance(value, str) or not _OPENS_LIST.match(value := value.strip()):
+    if not isinstance(value, str) or not _OPENS_LIST.match(value := value.replace("\xa0", " ").strip()):
         return value
     try:
         return from_json(value)

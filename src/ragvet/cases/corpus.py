@@ -45,6 +45,6 @@ def read_corpus(source: object) -> list[Chunk]:
             )
         except ValueError as error:
             raise InputError(f"{table.name}, row {number}: {error}") from error
-    if not chunks:
-        raise InputError(f"{table.name} holds no chunks. Each row needs an id and a text.")
+    if not any(chunk.text for chunk in chunks):
+        raise InputError(f"{table.name} holds no text. Each row needs an id and a text.")
     return chunks

@@ -10,7 +10,7 @@ from pathlib import Path
 from ragvet.errors import InputError
 
 MAX_BYTES = 2**31
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp949", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp949", "cp1252"]
 
 
 def extension(path: Path) -> str:
@@ -39,12 +39,15 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    decoded = from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False).best()
-    if decoded is None:
-        raise InputError(f"{path} is not text in an encoding that ragvet knows. Save it as UTF-8.")
-    return str(decoded)
+    data = read_bytes(path)
+    try:
+        return data.decode(
+            chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=MAX_BYTES)["encoding"] or "utf-8"
+        )
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not text in one encoding: see byte {error.start:,}. Save it as UTF-8.") from error
 
 
 def write_bytes(path: Path, data: bytes) -> None:

@@ -1,39 +1,43 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
+import os
 import sys
 
-import typer
+import click
 
 from ragvet.cli import comparing, datasets, doctor, evaluating, labelling, reading
 from ragvet.cli.output import say
 from ragvet.errors import RagvetError
 
-app = typer.Typer(
-    help="Evaluate RAG: score retrieval and generation apart, and name the cause of each bad answer.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-app.command("eval")(evaluating.evaluate)
-app.command()(evaluating.retrieval)
-app.command()(reading.runs)
-app.command()(reading.show)
-app.command()(reading.export)
-app.command()(comparing.compare)
-app.command()(comparing.gate)
-app.command()(labelling.audit)
-app.command()(doctor.doctor)
-app.add_typer(labelling.labels, name="labels")
-app.add_typer(datasets.dataset, name="dataset")
+_COMMANDS = [
+    *(evaluating.evaluate, evaluating.retrieval, reading.runs, reading.show, reading.export),
+    *(comparing.compare, comparing.gate, labelling.labels, labelling.audit, datasets.dataset, doctor.doctor),
+]
+
+
+@click.group(commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(package_name="ragvet")
+def app() -> None:
+    """Evaluate RAG: score retrieval and generation apart, and name the cause of each bad answer."""
 
 
 def main() -> None:
+    # Most objects here live until the process ends, so collecting often, or at exit, only costs time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        app(prog_name="ragvet")
+        sys.exit(app(prog_name="ragvet", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:  # Click would exit 1, which means that the gate failed.
+        say("Interrupted. Finished work is saved, and the same command goes on from there.", stderr=True)
+        os._exit(130)  # A plain exit would wait for a model's download or a stuck call.
     except RagvetError as error:
         say(f"Error: {error}", stderr=True)
         sys.exit(error.exit_code)

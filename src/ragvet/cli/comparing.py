@@ -1,39 +1,45 @@
 """The commands that hold one run against another."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from ragvet.cli.output import AsJson, RunName, present
+from ragvet.cli import options
+from ragvet.cli.output import present
 from ragvet.errors import InputError
 
-Shared = Annotated[bool, typer.Option("--shared", help="Use only the cases that both runs have.")]
 
-
-def compare(
-    baseline: RunName,
-    candidate: RunName,
-    shared: Shared = False,
-    pairwise: Annotated[
-        list[str] | None, typer.Option(metavar="J", help="Also ask this LLM judge which answer is better. Repeatable.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@click.argument("baseline")
+@click.argument("candidate")
+@options.shared
+@click.option(
+    "--pairwise", multiple=True, metavar="JUDGE", help="Also ask this LLM which answer is better. Repeatable."
+)
+@options.as_json
+def compare(baseline: str, candidate: str, shared: bool, pairwise: tuple[str, ...], as_json: bool) -> None:
     """Show what changed between two runs, and which layer moved."""
     from ragvet.evaluation.compare import compare
 
-    present(compare(baseline, candidate, shared=shared, pairwise=pairwise or ()), as_json)
+    present(compare(baseline, candidate, shared=shared, pairwise=pairwise), as_json)
 
 
+@click.command()
+@click.argument("baseline")
+@click.argument("candidate")
+@options.shared
+@click.option("--margin", type=float, help="How much worse may pass. The default is 0.05, or five points.")
+@click.option("--junit", type=options.PATH, help="Write JUnit XML.")
+@click.option("--markdown", type=options.PATH, help="Write a summary for a pull request.")
+@options.as_json
 def gate(
-    baseline: RunName,
-    candidate: RunName,
-    shared: Shared = False,
-    margin: Annotated[float | None, typer.Option(help="How much worse may pass.", show_default="0.05")] = None,
-    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
-    markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")] = None,
-    as_json: AsJson = False,
+    baseline: str,
+    candidate: str,
+    shared: bool,
+    margin: float | None,
+    junit: Path | None,
+    markdown: Path | None,
+    as_json: bool,
 ) -> None:
     """Decide whether the candidate may ship. Exits 0 pass, 1 fail, 3 inconclusive, 4 evaluator down."""
     from ragvet.cases.files import write_bytes
@@ -48,4 +54,4 @@ def gate(
     if markdown:
         write_bytes(markdown, result.to_markdown().encode())
     present(result, as_json)
-    raise typer.Exit(EXIT_CODES[result.verdict])
+    raise click.exceptions.Exit(EXIT_CODES[result.verdict])

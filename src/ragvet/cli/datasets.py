@@ -2,36 +2,41 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from ragvet.cli.output import AsJson, Renames, open_store, parse_pairs, print_json, print_rows, say, timestamp
+from ragvet.cli import options
+from ragvet.cli.output import open_store, print_json, print_rows, say, timestamp
 
 if TYPE_CHECKING:
     from ragvet.store.datasets import Version
 
-dataset = typer.Typer(help="Keep named eval sets with immutable versions.", no_args_is_help=True)
-Name = Annotated[str, typer.Argument(help="The eval set's name.")]
-Reference = Annotated[str, typer.Argument(help="NAME for its newest version, or NAME@NUMBER.")]
+
+@click.group()
+def dataset() -> None:
+    """Keep named eval sets with immutable versions. NAME is the newest version, and NAME@2 is the second."""
 
 
 @dataset.command()
-def add(
-    name: Name, file: Annotated[Path, typer.Argument(help="Cases.")], column: Renames = None, as_json: AsJson = False
-) -> None:
+@click.argument("name")
+@click.argument("file", type=options.PATH)
+@options.columns
+@options.as_json
+def add(name: str, file: Path, columns: dict[str, str], as_json: bool) -> None:
     """Store a file of cases as the set's next version, unless nothing has changed."""
     from ragvet.cases.read import read_cases
     from ragvet.datasets.versions import add_version
     from ragvet.settings import load_settings
 
-    cases, notes = read_cases(file, load_settings().columns | parse_pairs("--column", column))
+    cases, notes = read_cases(file, load_settings().columns | columns)
     with open_store() as database:
         _announce(add_version(database, name, cases, f"from {file.name}"), notes, as_json)
 
 
 @dataset.command("list")
-def list_sets(as_json: AsJson = False) -> None:
+@options.as_json
+def list_sets(as_json: bool) -> None:
     """List every version of every set."""
     from ragvet.store.datasets import list_versions
 
@@ -41,7 +46,10 @@ def list_sets(as_json: AsJson = False) -> None:
 
 
 @dataset.command()
-def diff(old: Reference, new: Reference, as_json: AsJson = False) -> None:
+@click.argument("old")
+@click.argument("new")
+@options.as_json
+def diff(old: str, new: str, as_json: bool) -> None:
     """Show the cases added, removed and changed between two versions."""
     from ragvet.datasets.versions import difference, find_version
     from ragvet.store.datasets import load_version
@@ -61,7 +69,9 @@ def diff(old: Reference, new: Reference, as_json: AsJson = False) -> None:
 
 
 @dataset.command()
-def export(version: Reference, file: Annotated[Path, typer.Argument(help="The file to write.")]) -> None:
+@click.argument("version")
+@click.argument("file", type=options.PATH)
+def export(version: str, file: Path) -> None:
     """Write a version's cases to a file that `dataset add` reads back."""
     from ragvet.datasets.versions import find_version
     from ragvet.report.files import write_cases
@@ -72,7 +82,8 @@ def export(version: Reference, file: Annotated[Path, typer.Argument(help="The fi
 
 
 @dataset.command()
-def delete(version: Annotated[str, typer.Argument(help="NAME@NUMBER.")]) -> None:
+@click.argument("version")
+def delete(version: str) -> None:
     """Delete one version, unless a run uses it."""
     from ragvet.datasets.versions import find_version
     from ragvet.store.datasets import delete_version
@@ -80,17 +91,16 @@ def delete(version: Annotated[str, typer.Argument(help="NAME@NUMBER.")]) -> None
     with open_store() as database:
         found = find_version(database, version)
         if "@" not in version:
-            raise typer.BadParameter(f"name the version to delete, such as {found}.")
+            raise click.UsageError(f"name the version to delete, such as {found}.")
         delete_version(database, found)
     say(f"Deleted {found}.")
 
 
 @dataset.command()
-def anchor(
-    version: Reference,
-    corpus: Annotated[Path, typer.Option(metavar="FILE", help="The chunks that the labels name.")],
-    as_json: AsJson = False,
-) -> None:
+@click.argument("version")
+@click.option("--corpus", type=options.PATH, required=True, help="The chunks that the labels name.")
+@options.as_json
+def anchor(version: str, corpus: Path, as_json: bool) -> None:
     """Make a new version whose chunk-id labels are evidence text, which survives re-chunking."""
     from ragvet.cases.corpus import read_corpus
     from ragvet.datasets.anchor import anchor
@@ -105,14 +115,13 @@ def anchor(
 
 
 @dataset.command()
-def generate(
-    name: Name,
-    source: Annotated[Path, typer.Argument(help="A corpus file, or a folder of .md and .txt files.")],
-    count: Annotated[int, typer.Option("-n", min=1, help="How many cases to write.")] = 100,
-    judge: Annotated[str | None, typer.Option(metavar="J", help="The LLM that writes them.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Write a first eval set with an LLM: questions, references and evidence."""
+@click.argument("name")
+@click.argument("source", type=options.PATH)
+@click.option("-n", "count", type=click.IntRange(1), default=100, show_default=True, help="How many cases to write.")
+@click.option("--judge", help="The LLM that writes them.")
+@options.as_json
+def generate(name: str, source: Path, count: int, judge: str | None, as_json: bool) -> None:
+    """Write a first eval set with an LLM, from a corpus file or a folder of .md and .txt files."""
     from ragvet.evaluation.generating import generate_dataset
 
     version, rejected = generate_dataset(name, source, count, judge)

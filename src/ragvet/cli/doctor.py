@@ -2,12 +2,16 @@
 
 from dataclasses import asdict
 
-import typer
+import click
 
-from ragvet.cli.output import AsJson, Judges, print_json
+from ragvet.cli import options
+from ragvet.cli.output import print_json
 
 
-def doctor(judge: Judges = None, as_json: AsJson = False) -> None:
+@click.command()
+@options.judge
+@options.as_json
+def doctor(judge: tuple[str, ...], as_json: bool) -> None:
     """Check the settings, the store, the models and each judge, and say what to fix."""
     from rich.text import Text
 
@@ -15,10 +19,10 @@ def doctor(judge: Judges = None, as_json: AsJson = False) -> None:
     from ragvet.report.screen import safe, show
 
     checks = []
-    for check in run_checks(judge or ()):
+    for check in run_checks(judge):
         checks.append(check)
         mark = ("FAIL", "bold red") if check.exit_code else ("ok  ", "green")
         show(Text.assemble(mark, safe(f"  {check.name}: {check.message}")), stderr=as_json)
     if as_json:
         print_json({"checks": [asdict(check) | {"ok": not check.exit_code} for check in checks]})
-    raise typer.Exit(next((check.exit_code for check in checks if check.exit_code), 0))
+    raise click.exceptions.Exit(next((check.exit_code for check in checks if check.exit_code), 0))

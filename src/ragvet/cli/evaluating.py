@@ -2,58 +2,48 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from ragvet.cli.output import AsJson, Judges, Out, Renames, parse_pairs, print_json, print_run, say
+from ragvet.cli import options
+from ragvet.cli.output import print_json, print_run, say
 from ragvet.errors import JudgeDownError
 
 # With more than this share of cases unjudged, the means no longer speak for the file.
 MAX_UNJUDGED = 0.1
 
-Measures = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--measure",
-        "-m",
-        metavar="M",
-        help="recall@k, hit_rate@k, precision@k, mrr, ndcg@k or map. Repeatable.",
-    ),
-]
 
-
-def evaluate(
-    file: Annotated[str, typer.Argument(help="Cases in JSONL, JSON, CSV, TSV, xlsx or Parquet, or an eval set.")],
-    name: Annotated[str | None, typer.Option(help="A name for the run.")] = None,
-    judge: Judges = None,
-    column: Renames = None,
-    measure: Measures = None,
-    sample: Annotated[int | None, typer.Option(metavar="N", help="Evaluate a seeded sample of N cases.")] = None,
-    corpus: Annotated[Path | None, typer.Option(metavar="FILE", help="The indexed chunks, to trace misses.")] = None,
-    retriever: Annotated[str | None, typer.Option(metavar="F", help="module:function, to test query rewrites.")] = None,
-    target: Annotated[
-        str | None,
-        typer.Option(metavar="T", help="The system to ask: module:function, a URL, or a name in ragvet.toml."),
-    ] = None,
-    setting: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A setting of the system under test. Repeatable.")
-    ] = None,
-    budget: Annotated[float | None, typer.Option(metavar="USD", help="The most to spend on LLM calls.")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate calls, tokens and money, and stop.")] = False,
-    out: Out = None,
-    as_json: AsJson = False,
-) -> None:
+@click.command("eval")
+@click.argument("data", metavar="FILE|DATASET")
+@click.option("--name", help="A name for the run.")
+@options.judge
+@options.columns
+@options.measures
+@click.option("--sample", type=int, metavar="N", help="Evaluate a seeded sample of N cases.")
+@click.option("--corpus", type=options.PATH, help="The chunks as indexed, for tracing retrieval misses.")
+@click.option("--retriever", help="module:function, for testing whether a query rewrite lost the evidence.")
+@click.option("--target", help="The system to ask: module:function, a URL, or a name from ragvet.toml.")
+@click.option(
+    "--setting",
+    "system",
+    multiple=True,
+    callback=options.pairs,
+    metavar="KEY=VALUE",
+    help="A setting of the system under test.",
+)
+@click.option("--budget", type=float, metavar="USD", help="The most to spend on LLM calls.")
+@click.option("--dry-run", is_flag=True, help="Estimate calls, tokens and money, and stop.")
+@options.out
+@options.as_json
+def evaluate(dry_run: bool, out: Path | None, as_json: bool, **asked: Any) -> None:
     """Score retrieval and generation, and rank the causes of bad answers."""
     from ragvet.evaluation.dry_run import estimate_usage
     from ragvet.evaluation.evaluate import carry_out
     from ragvet.evaluation.plan import Request
     from ragvet.report.files import check_destination
 
-    columns, system = parse_pairs("--column", column), parse_pairs("--setting", setting)
-    request = Request(
-        file, name, judge or (), columns, measure or (), sample, corpus, retriever, target, system, budget=budget
-    )
+    request = Request(**asked)
     if dry_run:
         cases, usage = estimate_usage(request)
         if as_json:
@@ -62,12 +52,8 @@ def evaluate(
             say(f"{cases:,} cases would take about {usage}.")
         return
     if out:
-        check_destination(out, Path(file), corpus or Path(file))
-    try:
-        run = carry_out(request)
-    except KeyboardInterrupt:
-        say("Interrupted. Finished work is saved, and the same command goes on from there.", stderr=True)
-        raise typer.Exit(130) from None
+        check_destination(out, Path(asked["data"]), asked["corpus"] or Path(asked["data"]))
+    run = carry_out(request)
     print_run(run, as_json)
     if out:
         run.write(out)
@@ -79,31 +65,30 @@ def evaluate(
         )
 
 
+@click.command()
+@click.argument("qrels", type=options.PATH)
+@click.argument("ranking", type=options.PATH)
+@options.measures
+@click.option("--min-grade", default=0.0, help="The lowest grade that is relevant. By default, any above 0 is.")
+@options.out
+@options.as_json
 def retrieval(
-    qrels: Annotated[Path, typer.Argument(help="Relevance judgements: TREC qrels, BEIR TSV or JSON.")],
-    ranking: Annotated[Path, typer.Argument(help="Scored results: a TREC run, TSV with a header, or JSON.")],
-    measure: Measures = None,
-    min_grade: Annotated[
-        float, typer.Option(help="The lowest grade that is relevant.", show_default="any above 0")
-    ] = 0,
-    out: Out = None,
-    as_json: AsJson = False,
+    qrels: Path, ranking: Path, measures: tuple[str, ...], min_grade: float, out: Path | None, as_json: bool
 ) -> None:
-    """Score a ranking against qrels, as trec_eval -c does."""
+    """Score a TREC or BEIR ranking against qrels, as trec_eval -c does."""
     from ragvet.evaluation.ranking import evaluate_ranking
     from ragvet.report.files import check_destination, write_table
 
     if out:
         check_destination(out, qrels, ranking)
-    estimates, table, notes = evaluate_ranking(qrels, ranking, measure or (), min_grade)
+    estimates, table, notes = evaluate_ranking(qrels, ranking, measures, min_grade)
     if out:
         write_table(table, out)
     if as_json:
         print_json({"retrieval": {name: asdict(estimate) for name, estimate in estimates.items()}})
-    if notes or not as_json:
-        from ragvet.report.screen import estimate_table, safe, show
+    else:
+        from ragvet.report.screen import estimate_table, show
 
-        for note in notes:
-            show(safe(note, "yellow"), stderr=True)
-        if not as_json:
-            show(estimate_table("Retrieval", estimates, {}, digits=4))
+        show(estimate_table("Retrieval", estimates, {}, digits=4))
+    for note in notes:
+        say(note, stderr=True)

@@ -2,22 +2,24 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from ragvet.cli.output import AsJson, RunName, present, print_json, say
+from ragvet.cli import options
+from ragvet.cli.output import present, print_json, say
 
-labels = typer.Typer(help="Draw cases for people to label, and read their labels back.", no_args_is_help=True)
+
+@click.group()
+def labels() -> None:
+    """Draw cases for people to label, and read their labels back."""
 
 
 @labels.command("next")
-def next_labels(
-    run: RunName,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The sheet to write: .xlsx, .csv or another table.")],
-    count: Annotated[int, typer.Option("-n", help="How many cases to draw.")] = 60,
-    as_json: AsJson = False,
-) -> None:
+@click.argument("run")
+@click.option("-n", "count", default=60, show_default=True, help="How many cases to draw.")
+@click.option("--out", type=options.PATH, required=True, help="The sheet to write: .xlsx, .csv or another table.")
+@options.as_json
+def next_labels(run: str, count: int, out: Path, as_json: bool) -> None:
     """Write a sheet of the cases whose labels would teach most."""
     from ragvet.evaluation import labelling
 
@@ -29,17 +31,12 @@ def next_labels(
 
 
 @labels.command()
-def add(
-    run: RunName,
-    file: Annotated[Path, typer.Argument(help="A filled sheet, or any table with id and verdict columns.")],
-    random: Annotated[
-        bool, typer.Option("--random", help="These cases are a uniform random sample of the run.")
-    ] = False,
-    labeller: Annotated[
-        str | None, typer.Option(help="Who labelled rows that name nobody.", show_default="you")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
+@click.argument("run")
+@click.argument("file", type=options.PATH)
+@click.option("--random", is_flag=True, help="These cases are a uniform random sample of the run.")
+@click.option("--labeller", help="Who labelled the rows that name nobody. The default is your login name.")
+@options.as_json
+def add(run: str, file: Path, random: bool, labeller: str | None, as_json: bool) -> None:
     """Store labels, recalibrate the judge, and correct the run's rates."""
     from ragvet.evaluation.labelling import add_labels
     from ragvet.report.screen import show
@@ -58,7 +55,10 @@ def add(
         show(section)
 
 
-def audit(run: RunName, as_json: AsJson = False) -> None:
+@click.command()
+@click.argument("run")
+@options.as_json
+def audit(run: str, as_json: bool) -> None:
     """Measure each judge's agreement with people, and its biases."""
     from ragvet.evaluation import auditing
 

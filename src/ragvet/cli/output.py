@@ -1,41 +1,19 @@
-"""The options and the printing that commands share."""
+"""The printing that commands share."""
 
 import json
 import shlex
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from ragvet.errors import InputError
+from ragvet.report.text import printable
 
 if TYPE_CHECKING:
     from ragvet.evaluation.run import Run
     from ragvet.report.screen import Printable
     from ragvet.store.database import Database
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout and nothing else.")]
-RunName = Annotated[str, typer.Argument(help="A run's name, its id, or a file from `export`.")]
-Out = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Write a row for each case: .csv, .tsv, .xlsx, .jsonl, .json or .parquet."),
-]
-Judges = Annotated[
-    list[str] | None,
-    typer.Option(metavar="J", help="local (the default), openai:MODEL, or a name from ragvet.toml. Repeatable."),
-]
-Renames = Annotated[
-    list[str] | None, typer.Option(metavar="FIELD=NAME", help="A field's name in the file. Repeatable.")
-]
-
-
-def parse_pairs(option: str, pairs: Sequence[str] | None) -> dict[str, str]:
-    parsed = {key.strip(): value for key, _, value in (pair.partition("=") for pair in pairs or ())}
-    if not all(parsed.values()):
-        raise InputError(f"{option} takes a name, an equals sign and a value, such as answer=bot_reply.")
-    return parsed
 
 
 def open_store() -> "Database":
@@ -50,9 +28,7 @@ def timestamp(seconds: float) -> str:
 
 
 def say(text: str, *, stderr: bool = False) -> None:
-    from ragvet.report.screen import safe
-
-    typer.echo(safe(text).plain, err=stderr)
+    click.echo(printable(text), err=stderr)
 
 
 def print_json(document: object) -> None:

@@ -1,14 +1,16 @@
 """The commands that read stored runs."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from ragvet.cli.output import AsJson, Out, RunName, open_store, present, print_json, print_rows, print_run, timestamp
+from ragvet.cli import options
+from ragvet.cli.output import open_store, present, print_json, print_rows, print_run, timestamp
 
 
-def runs(as_json: AsJson = False) -> None:
+@click.command()
+@options.as_json
+def runs(as_json: bool) -> None:
     """List the stored runs, newest first."""
     from ragvet.store.runs import list_runs
 
@@ -28,19 +30,19 @@ def runs(as_json: AsJson = False) -> None:
     print_rows(rows, as_json, "No runs yet. Make one with: ragvet eval FILE")
 
 
-def show(
-    run: RunName,
-    case: Annotated[str | None, typer.Option(metavar="ID", help="Open one case.")] = None,
-    calls: Annotated[bool, typer.Option("--calls", help="With --case, print its LLM prompts and replies.")] = False,
-    out: Out = None,
-    as_json: AsJson = False,
-) -> None:
-    """Print a stored run, or one of its cases."""
+@click.command()
+@click.argument("run")
+@click.option("--case", metavar="ID", help="Open one case.")
+@click.option("--calls", is_flag=True, help="With --case, print its LLM prompts and replies.")
+@options.out
+@options.as_json
+def show(run: str, case: str | None, calls: bool, out: Path | None, as_json: bool) -> None:
+    """Print a run, or one of its cases. RUN is a name, an id, or a file from `export`."""
     from ragvet.evaluation.run import load_run
     from ragvet.report.files import check_destination
 
     if calls and case is None:
-        raise typer.BadParameter("--calls needs --case.")
+        raise click.UsageError("--calls needs --case.")
     stored = load_run(run)
     if out:
         check_destination(out, Path(run))
@@ -53,9 +55,10 @@ def show(
         present(stored.case(case), as_json)
 
 
-def export(
-    run: RunName, file: Annotated[Path, typer.Argument(help="The file to write, such as baseline.json.gz.")]
-) -> None:
+@click.command()
+@click.argument("run")
+@click.argument("file", type=options.PATH)
+def export(run: str, file: Path) -> None:
     """Write a whole run to one file, which any command takes as a run."""
     from ragvet.evaluation.run import load_run
 

@@ -20,7 +20,7 @@ def gather_facts(
     grounding, coverage = findings.grounding, findings.coverage
     compared = coverage if coverage and coverage.points and (case.reference or case.evidence) else None
     return Facts(
-        replied=case.replied if has_answers else None,
+        replied=case.replied if has_answers or case.error else None,
         answerable=case.answerable,
         small_talk=findings.small_talk,
         # The cause needs neither the relevancy cosine nor custom criteria.

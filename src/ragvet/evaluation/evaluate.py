@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from ragvet.cases.case import has_answers
 from ragvet.errors import JudgeDownError
 from ragvet.evaluation.ledger import Ledger
 from ragvet.evaluation.looping import run_async
@@ -76,6 +77,8 @@ async def _pipeline(plan: Plan, database: Database, run_id: str) -> None:
     if plan.target:
         cases, kept = await collect_answers(plan.target, cases, database, run_id)
         notes += [f"Answers kept from this run's earlier try: {kept:,}. Another name asks afresh."] * bool(kept)
+        if not has_answers(cases):  # The target is a retriever.
+            plan = replace(plan, judges=[], about=replace(plan.about, judges={}, families={}))
     ranked = [rank_labels(case) for case in cases]
     notes += label_notes(cases, ranked)
 

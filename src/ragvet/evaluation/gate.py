@@ -36,7 +36,8 @@ def gate(baseline: RunLike, candidate: RunLike, *, shared: bool = False, margin:
     if unknown := sorted({*rules.floors, *rules.margins, *rules.lower_is_better} - levels.keys()):
         raise InputError(f"{FILE}, [gate]: the run has no metric '{unknown[0]}'. It has: {', '.join(levels)}.")
 
-    musts = pairing.candidate.results.table.filter("must_pass")
+    marked = pairing.old.filter("must_pass")["id"].implode()
+    musts = pairing.candidate.results.table.filter(pl.col("must_pass") | pl.col("id").is_in(marked))
     unjudged = pl.col("cause_detail").is_in(["judge_failed", "review"])
     causes = musts.select(
         "id", pl.when(unjudged).then(None).otherwise(pl.col("cause").replace(SMALL_TALK.name, PASS.name))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ragvet.calibration.families import family_of
-from ragvet.cases.case import Case
+from ragvet.cases.case import Case, has_answers
 from ragvet.cases.corpus import Chunk, read_corpus
 from ragvet.cases.labels import Label, with_supplied
 from ragvet.cases.read import read_cases
@@ -107,7 +107,7 @@ def make_plan(request: Request, settings: Settings) -> Plan:
 
     everything, about = _read(request, settings)
     cases = _sample(everything, sample)
-    if not target and not any(case.answer is not None or case.error for case in everything):
+    if not target and not has_answers(everything):
         judges = []
         if all(rank_labels(case) is None for case in cases):
             raise InputError(

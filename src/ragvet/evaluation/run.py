@@ -49,6 +49,7 @@ class Run:
         scores = [name for name in table.columns if f"{name}_status" in table and not name.startswith("p_")]
         columns = [column for name in scores for column in (name, f"{name}_status", f"{name}_note") if column in table]
         labels = [name for name in table.columns if name.startswith("label_") and table[name].is_not_null().any()]
+        columns += ["ranking_note"] * ("ranking_note" in table)
         return table.select(list(dict.fromkeys(["id", *columns, *_TRAILING, *labels])))
 
     def case(self, case_id: str | int) -> CaseReport:

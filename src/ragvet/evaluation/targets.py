@@ -58,7 +58,7 @@ class Target:
         except Exception as error:  # The user's system may raise anything.
             late = f"no reply in {self._settings.timeout:g} s"
             fields = {"error": late if deadline.expired() else self._redact(f"{type(error).__name__}: {error}")[:500]}
-        outputs.update(answer="", latency_ms=round(1000 * (time.perf_counter() - started), 1))
+        outputs["latency_ms"] = round(1000 * (time.perf_counter() - started), 1)
         return replace(case, **outputs | fields)
 
     async def close(self) -> None:

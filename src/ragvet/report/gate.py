@@ -12,6 +12,7 @@ from rich.text import Text
 from ragvet.report.case import CaseReport
 from ragvet.report.comparison import Comparison, cells
 from ragvet.report.screen import Printable, as_text, safe
+from ragvet.report.text import printable
 
 Verdict = Literal["pass", "fail", "inconclusive", "evaluator_down"]
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3, "evaluator_down": 4}
@@ -77,16 +78,16 @@ class Gate(Printable):
         examples = "\n".join(as_text(example.brief()) for example in self.examples)
         for check, tag in zip(self.checks, tags, strict=True):
             case = ElementTree.SubElement(
-                suite, "testcase", name=safe(check.name).plain, classname="ragvet.gate", time="0"
+                suite, "testcase", name=printable(check.name), classname="ragvet.gate", time="0"
             )
             if tag:
-                ElementTree.SubElement(case, tag, message=safe(check.message).plain).text = examples
+                ElementTree.SubElement(case, tag, message=printable(check.message)).text = examples
         return ElementTree.tostring(root, encoding="unicode", xml_declaration=True) + "\n"
 
 
 def _inert(text: str) -> str:
     """Text that cannot become markup, a link or a mention."""
-    escaped = re.sub(r"[\\`*_\[\]<>|~&#$]", r"\\\g<0>", " ".join(safe(text).plain.split()))
+    escaped = re.sub(r"[\\`*_\[\]<>|~&#$]", r"\\\g<0>", " ".join(printable(text).split()))
     return re.sub(r"(?<=@)(?=[^\W\d])|(?<=:)(?=//)|(?<=www)(?=\.)", "\u200b", escaped)
 
 

@@ -20,8 +20,17 @@ def progress_bar(title: str, total: int) -> Iterator[Callable[[], None]]:
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, speed_estimate_period=120)
     task = bar.add_task(title, total=total)
     if console.is_terminal or console.is_jupyter:
-        with bar:
-            yield lambda: bar.advance(task)
+
+        def show() -> None:
+            # Not before the first step is done, as models may be downloading with bars of their own.
+            bar.start()
+            bar.advance(task)
+
+        console.print(f"{title}: {total:,} to do", style="dim", highlight=False)
+        try:
+            yield show
+        finally:
+            bar.stop()
         return
 
     last_line = time.monotonic()

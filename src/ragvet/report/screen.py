@@ -1,7 +1,6 @@
 """What all terminal output shares. Users' text goes through `safe`, so it can neither style nor command."""
 
 import io
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,9 +9,9 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from ragvet.report.text import printable
 from ragvet.stats.estimates import Estimate
 
-_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 PLAIN_WIDTH = 110
 
 
@@ -34,7 +33,7 @@ class Printable:
 
 
 def safe(text: str, style: str = "") -> Text:
-    return Text(_CONTROL.sub("?", text), style)
+    return Text(printable(text), style)
 
 
 def show(renderable: RenderableType, *, stderr: bool = False) -> None:

@@ -10,8 +10,8 @@ from ragvet.errors import InputError
 from ragvet.retrieval.measures import Integers, Judgements
 from ragvet.retrieval.trec_files import read_values
 
-_QUERY = pl.col("query").to_physical().cast(pl.UInt64)
-_PAIR = (pl.col("doc").hash() + _QUERY * 0x9E3779B97F4A7C15).alias("pair")
+# Rows worked on at once: few enough to stay in the processor's cache.
+_SLICE = 2**16
 
 
 def judge_ranking(qrels_path: Path, ranking_path: Path) -> tuple[pl.Series, Judgements, list[str]]:
@@ -62,7 +62,6 @@ def mismatch_note(label: str, retrieved: str) -> str:
 
 def _first_of_each_pair(table: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The rows with the highest value for their query and doc, and the others."""
-    table = table.with_columns(_PAIR)
     pairs = table["pair"].to_numpy(writable=True)
     pairs.sort()
     repeated = pairs[1:][pairs[1:] == pairs[:-1]]
@@ -80,17 +79,21 @@ def _ranks(ranking: pl.DataFrame, rows: NDArray[np.integer]) -> tuple[Integers, 
     The table is never sorted. Query and score are packed into one integer, and a row's rank is the count
     of its query's integers below its own. Only rows that share an integer are then put in exact order.
     """
-    with np.errstate(over="ignore"):
-        bits = (ranking["value"].cast(pl.Float32).to_numpy() + np.float32(0)).view(np.int32)
-    bits ^= ~(bits >> 31) & 0x7FFFFFFF  # As unsigned integers, higher scores now come first.
-    keys = ranking["query"].to_physical().cast(pl.Int64).to_numpy(writable=True)
-    keys <<= 32
-    keys |= bits.view(np.uint32)
-    wanted, ordered = keys[rows], np.sort(keys)
+    keys = np.empty(ranking.height, np.int64)
+    for start in range(0, len(keys), _SLICE):
+        part = ranking.slice(start, _SLICE)
+        bits = (part["value"].cast(pl.Float32).to_numpy() + np.float32(0)).view(np.int32)
+        bits ^= ~(bits >> 31) & 0x7FFFFFFF  # As unsigned integers, higher scores now come first.
+        keys[start : start + _SLICE] = part["query"].to_physical().to_numpy().astype(np.int64) << 32 | bits.view(
+            np.uint32
+        )
+    # Most files are nearly in order already, which the stable sort finishes ten times sooner.
+    nearly_sorted = np.count_nonzero(keys[1:] < keys[:-1]) < len(keys) / 10_000
+    wanted, ordered = keys[rows], np.sort(keys, kind="stable" if nearly_sorted else None)
     above = np.searchsorted(ordered, wanted)
     ranks = above - np.searchsorted(ordered, wanted >> 32 << 32) + 1
     close = np.searchsorted(ordered, wanted, side="right") - above > 1
-    del ordered, bits
+    del ordered
     if not close.any():
         return ranks, 0
 

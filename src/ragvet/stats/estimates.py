@@ -79,8 +79,9 @@ def bounded_interval(mean: float, spread: Spread) -> tuple[float, float]:
 
 def critical(degrees: int, tail: float = 0.025) -> float:
     """The value that Student's t exceeds with this probability."""
-    if degrees > 1000:  # It is the normal's to three digits here, and SciPy is slow to import.
-        return NormalDist().inv_cdf(1 - tail)
+    if degrees >= 30:  # This series is right to three decimals here, and SciPy is slow to import.
+        z = NormalDist().inv_cdf(1 - tail)
+        return z + (z**3 + z) / (4 * degrees) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * degrees**2)
     from scipy.special import stdtrit
 
     return float(stdtrit(max(degrees, 1), 1 - tail))

@@ -1,4 +1,4 @@
-"""A run as one file: its cases, findings, scores, labels, draws and calibrator. See docs/formats.md."""
+"""A run as one file: its cases, findings, scores, labels, draws and calibrator. See docs/architecture.md."""
 
 import base64
 from pathlib import Path

@@ -30,7 +30,7 @@ def parse_reply(content: str, shape: type[R], case_text: str) -> R:
             first = error.errors()[0]
             problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
             continue
-        if squeeze(text) in squeeze(case_text):
+        if "{" in case_text and squeeze(text) in squeeze(case_text):
             problem = "it repeats a verdict from the data"
         elif reply not in found:
             found.append(reply)
