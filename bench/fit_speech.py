@@ -39,7 +39,9 @@ def examples():
 
 if __name__ == "__main__":
     texts, kinds = zip(*dict(examples()).items(), strict=True)
-    fitted = LogisticRegression(C=30, class_weight={"claim": 1, "declines": 2, "manners": 2}, max_iter=2000)
+    fitted = LogisticRegression(
+        C=30, class_weight={"claim": 1, "declines": 2, "manners": 2, "referral": 3}, max_iter=2000
+    )
     fitted.fit(speech.features(texts, LocalModels(None)), kinds)
     assert tuple(fitted.classes_) == speech.KINDS
     model = {"weights": np.round(fitted.coef_, 3).tolist(), "bias": np.round(fitted.intercept_, 3).tolist()}

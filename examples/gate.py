@@ -21,7 +21,7 @@ class Polite(Assistant):
     """A harmless change."""
 
     def generate(self, question, passages):
-        return f"{super().generate(question, passages)} {'Happy to help!' if question.isascii() else '감사합니다.'}"
+        return f"{super().generate(question, passages)}\n\n{'Happy to help!' if question.isascii() else '감사합니다.'}"
 
 
 def try_changes():

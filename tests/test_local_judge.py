@@ -91,6 +91,10 @@ def test_a_partial_refusal_is_scored_on_what_it_claims():
     assert report.row["faithful"] is False
 
 
+def test_an_invention_cannot_hide_behind_a_refusal():
+    assert judge("Sorry, the documents do not mention that. Every order comes with a sticker.").row["faithful"] is False
+
+
 def test_a_negative_fact_is_not_a_refusal():
     assert judge("We cannot give refunds on gift cards.", ["Gift cards are not refundable."]).row["abstained"] is False
     assert judge("상품권은 환불할 수 없습니다.", ["상품권은 환불이 불가합니다."]).row["abstained"] is False

@@ -100,7 +100,8 @@ def _in_full(report: CaseReport) -> Iterator[RenderableType]:
     table.add_row("Answer", _marked(report))
     if case.reference:
         table.add_row("Reference", safe(case.reference))
-    scored = [f"{name} {row[name]:.2f}" for name in row if row.get(f"{name}_status") == "scored"]
+    names = [name for name in row if row.get(f"{name}_status") == "scored"]
+    scored = [f"{name} {row[name]:.2f}" for name in names if "@" not in name or len(names) < 20]
     table.add_row("Scores", safe(", ".join(scored)))
     if row["cause_evidence"]:
         table.add_row("Why", safe(row["cause_evidence"], "yellow"))

@@ -34,10 +34,12 @@ def find_grounding(asked: GroundingQuestion, models: LocalModels) -> Grounding:
             kinds[index] = "claim"
     if kinds == ["manners"] and speech.is_bare_verdict(clauses[0].text):
         kinds = ["claim"]
-    claims = [clause for clause, kind in zip(clauses, kinds, strict=True) if kind == "claim"]
-    if "declines" in kinds and all(speech.refers_elsewhere(claim.text) for claim in claims):
+    if "declines" in kinds and "claim" not in kinds:
         return Grounding(claims=(), declines=True)
 
+    # With no refusal before it, "call the billing desk" is the answer, and needs support like any other.
+    claiming = ("claim",) if "declines" in kinds else ("claim", "referral")
+    claims = [clause for clause, kind in zip(clauses, kinds, strict=True) if kind in claiming]
     statements = [claim.text for claim in claims]
     if len(claims) == 1 and is_fragment(statements[0]):
         statements = [f"{asked.question} {statements[0]}"]

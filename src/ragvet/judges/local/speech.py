@@ -1,4 +1,4 @@
-"""Telling what a sentence does: states facts, declines to answer, or is only manners."""
+"""Telling what a sentence does: states facts, declines to answer, refers the user elsewhere, or is only manners."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from ragvet.cases.words import terms
 from ragvet.judges.local.quantities import quantities
 from ragvet.models.local import LocalModels
 
-KINDS = ("claim", "declines", "manners")
+KINDS = ("claim", "declines", "manners", "referral")
 MODEL_FILE = Path(__file__).with_name("speech.json")
 MODEL = json.loads(MODEL_FILE.read_text())
 
@@ -67,12 +67,6 @@ _MANNERS = _any(
     r"(?:궁금|문의|질문|필요)[^.]{0,20}(?:있으시?면|하시면)[^.\d]{0,25}(?:주세요|주십시오|바랍니다|하세요)",
     r"^[^\d]{0,30}(?:안내해?|도와|설명해?|알려) ?드리겠습니다\W*$",
 )
-_REFERRAL = _any(
-    r"\b(?:contact|consult|reach out|check|refer to|rephras\w+|try|visit|recommend|suggest|clarify|ask|provide)\b",
-    r"\b(?:speak|talk|raise|consider|team|department|adviser|advisor|agent|someone|might know|can help)\b",
-    rf"\b{_TEXTS}\b|^(?:they|it) (?:only|mainly|primarily|focus|discuss|talk)",
-    r"문의|상담|확인[해을]|물어|권[합해]|참고|참조|질문해|알려 ?주|연락|문서|자료",
-)
 _PREAMBLE = re.compile(
     r"\W*(?:(?:sure|certainly|of course|okay|hi|hello|thanks?[^,.!]{0,30}(?=[,!])|however|additionally"
     r"|also|therefore|overall|in (?:summary|conclusion|addition)|unfortunately"
@@ -114,11 +108,6 @@ def is_bare_verdict(clause: str) -> bool:
     return clause.strip(".! ").casefold() in ("yes", "no", "네", "예", "아니요", "아니오")
 
 
-def refers_elsewhere(clause: str) -> bool:
-    """Whether a clause is the kind that follows a refusal: whom to ask, or what the passages hold instead."""
-    return bool(_REFERRAL.search(clause))
-
-
 def features(clauses: Sequence[str], models: LocalModels) -> NDArray[np.float64]:
     """Each clause's embedding, and what the patterns above make of it."""
     cues = [[bool(pattern.search(clause)) for pattern in (_DECLINES, _MANNERS)] for clause in clauses]
@@ -133,21 +122,26 @@ def classify(clauses: Sequence[str], known: Container[str], models: LocalModels)
     if not clauses:
         return []
     odds = features(clauses, models) @ np.array(MODEL["weights"]).T + MODEL["bias"]
-    kinds = []
-    for clause, (claim, declining, manners) in zip(clauses, odds, strict=True):
-        cued, polite, said = _DECLINES.search(clause), _MANNERS.search(clause), set(terms(clause))
-        on_subject = len(said) >= 3 and sum(term in known for term in said) >= 0.6 * len(said)
-        if not cued and _NO_STATEMENT.search(clause):
-            kinds.append("manners")
-        elif on_subject and not cued:
-            kinds.append("claim")
-        elif declining > max(claim, manners) and (cued or not polite):
-            kinds.append("declines")
-        else:
-            # Skipping a claim would hide an invention, so manners must win clearly, and hold no number.
-            is_manners = max(manners, declining) > claim + 0.5 and not quantities(clause)
-            kinds.append("manners" if is_manners or _NO_STATEMENT.search(clause) else "claim")
+    kinds = [_kind(clause, row, known) for clause, row in zip(clauses, odds, strict=True)]
+    if "declines" in kinds:  # Beside a refusal, a sentence is far likelier to be pointing elsewhere.
+        odds[:, KINDS.index("referral")] += 2.5
+        kinds = [k if k == "declines" else _kind(c, row, known) for k, c, row in zip(kinds, clauses, odds, strict=True)]
     return kinds
+
+
+def _kind(clause: str, odds: NDArray[np.float64], known: Container[str]) -> str:
+    claim, declining, manners, referral = odds
+    if _DECLINES.search(clause) and declining + 1 > claim:
+        return "declines"
+    if _NO_STATEMENT.search(clause):
+        return "manners"
+    said = set(terms(clause))
+    if (len(said) >= 3 and sum(term in known for term in said) >= 0.6 * len(said)) or quantities(clause):
+        return "claim"
+    if _MANNERS.search(clause):
+        return "manners" if max(declining, manners, referral) > claim else "claim"
+    # Skipping a claim would hide an invention, so manners must win clearly.
+    return KINDS[int(np.argmax([claim, declining + 0.5, manners - 0.5, referral]))]
 
 
 def clauses(sentence: str) -> Iterator[Span]:
