@@ -13,7 +13,6 @@ import random
 import sys
 import tempfile
 import time
-from itertools import pairwise
 from pathlib import Path
 
 from data import HERE
@@ -95,6 +94,15 @@ def prompt_size(request):
     )
 
 
+def round_trips(arrivals):
+    """The longest chain of calls in which each began after the one before had ended."""
+    count, free = 0, 0
+    for arrived in sorted(arrivals):
+        if arrived >= free:
+            count, free = count + 1, arrived + LATENCY
+    return count
+
+
 def main(options):
     server = MockLlm()
     server.fault = reply
@@ -120,7 +128,7 @@ def main(options):
                 measure(server, command, make_cases(options.cases, answer_seed=1), folder)
                 print(f"  new answers: {server.kinds().count('sources')} sources calls")
                 measure(server, command, [make_cases(options.cases + 1, 2)[-1] | {"reference": None}], folder)
-                waves = 1 + sum(b - a > LATENCY / 2 for a, b in pairwise(sorted(r.arrived for r in server.requests)))
+                waves = round_trips([request.arrived for request in server.requests])
                 print(f"  one case with no reference: {waves} sequential round trips")
     ours = costs.pop("ragvet")
     if costs:

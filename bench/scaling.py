@@ -47,8 +47,8 @@ def compare(folder):
                     "id": number,
                     "group": number // 5,
                     "question": "When does the shop open?",
-                    "contexts": [{"id": "a", "text": "The shop opens at 9."}],
-                    "relevant_ids": [chance.choice("aaab")],
+                    "contexts": [{"id": chance.choice("aaab"), "text": "The shop opens at 9."}],
+                    "relevant_ids": ["a"],
                     "reference": "The shop opens at 9.",
                     "answer": f"The shop opens at {chance.choice('99998')}.",
                 }

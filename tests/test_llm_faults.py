@@ -27,7 +27,7 @@ PRICE = "{input = 1, output = 10}"
 
 def test_scores_under_429s_500s_and_broken_replies_equal_the_clean_runs(llm, monkeypatch):
     clean = ragvet.evaluate(CASES).cases
-    calls, chance = len(llm.requests), random.Random(0)
+    calls, chance = len(llm.kinds()), random.Random(0)
 
     def flaky(request):
         draw = chance.random()
@@ -41,20 +41,22 @@ def test_scores_under_429s_500s_and_broken_replies_equal_the_clean_runs(llm, mon
     llm.fault = flaky
     monkeypatch.setenv("RAGVET_DB", "sqlite:///other.db")
     assert ragvet.evaluate(CASES).cases.equals(clean)
-    assert len(llm.requests) > 2.15 * calls
+    assert len(llm.kinds()) > 2.12 * calls
 
 
 def test_after_kill_9_only_the_calls_in_flight_are_repeated(llm, cli, jsonl, database_url):
-    llm.configure(concurrency=4)
-    halfway, release, answered, lock = threading.Event(), threading.Event(), [], threading.Lock()
+    llm.configure(concurrency=4, price=PRICE)
+    halfway, release, lock = threading.Event(), threading.Event(), threading.Lock()
+    answered, stalled = [], []
 
     def stall_halfway(request):
         with lock:
-            if len(answered) < 100:
-                answered.append(str(request.body))
+            if len(answered) < 80:
+                answered.extend([str(request.body)] * bool(request.kind))
                 return
-        if len(llm.requests) == 104:
-            halfway.set()
+            stalled.append(request)
+            if len(stalled) == 4:
+                halfway.set()
         release.wait(60)
 
     llm.fault = stall_halfway
@@ -64,8 +66,8 @@ def test_after_kill_9_only_the_calls_in_flight_are_repeated(llm, cli, jsonl, dat
     process.wait()
     release.set()
     llm.fault, llm.requests = lambda request: None, []
-    assert cli("eval", "cases.jsonl", "--json").json["usage"]["calls"] == 5 * len(CASES)
-    assert len(llm.requests) == 5 * len(CASES) - 100
+    assert cli("eval", "cases.jsonl", "--json").json["usage"]["cost"] == pytest.approx(4 * len(CASES) * 0.002)
+    assert len(llm.kinds()) == 4 * len(CASES) - 80
     assert not {str(request.body) for request in llm.requests} & set(answered)
 
 
@@ -96,7 +98,7 @@ def test_concurrency_falls_to_what_the_server_allows(llm):
 
     llm.fault = three_at_a_time
     assert ragvet.evaluate(CASES).summary.judge_failed == 0
-    assert 0 < len(refused) < 5 * len(CASES)
+    assert 0 < len(refused) < 4 * len(CASES)
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,11 @@ def test_a_partial_refusal_is_scored_on_what_it_claims():
     assert report.row["faithful"] is False
 
 
+def test_the_numbers_of_a_list_on_one_line_are_not_claims():
+    report = judge("Two things: 1. Shipping is free for members. 2. The store is closed on Sundays.")
+    assert [verdict for _, verdict in report.claims] == ["supported", "supported"]
+
+
 def test_an_invention_cannot_hide_behind_a_refusal():
     assert judge("Sorry, the documents do not mention that. Every order comes with a sticker.").row["faithful"] is False
 

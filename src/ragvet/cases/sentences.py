@@ -12,6 +12,7 @@ MAX_SENTENCE = 600
 # A line, with the lines that continue it: hard-wrapped prose goes on in lower case.
 _LINE = re.compile(r"[^\r\n]+(?:(?<![.!?:])\r?\n(?=[a-z]{2}|a )[^\r\n]+)*")
 _MARKER = re.compile(r"\s*(?:(?:[-*+>–]|#{1,6}|\(?\d{1,2}[.)]|[a-z][.)])\s+|[•·▪●○※①-⑳]\s*)*")
+_INLINE_MARKER = re.compile(r"(?:^|(?<=[.:;!?]))\s*(?<!\S)(\d{1,2})[.)] (?=\S)")
 _WORD = re.compile(r"[^\W_]")
 
 
@@ -24,9 +25,7 @@ def sentence_spans(text: str) -> list[Span]:
     """Where each sentence is. List markers and bare punctuation are left out; no other text is."""
     spans = []
     for line in _LINE.finditer(text):
-        marker = _MARKER.match(text, line.start(), line.end())
-        start = marker.end() if marker else line.start()
-        for span in _split_line(text, start, line.end()):
+        for span in (span for item in _list_items(text, line.start(), line.end()) for span in _split_line(text, *item)):
             piece = text[span.start : span.end]
             if _WORD.search(piece):
                 spans.append(Span(span.end - len(piece.lstrip()), span.start + len(piece.rstrip())))
@@ -35,6 +34,16 @@ def sentence_spans(text: str) -> list[Span]:
 
 def split_sentences(text: str) -> list[str]:
     return [" ".join(text[start:end].split()) for start, end in sentence_spans(text)]
+
+
+def _list_items(text: str, start: int, end: int) -> Iterator[Span]:
+    """A line without its marker. "Do this: 1. Open it. 2. Save." is three items, as its numbers run in sequence."""
+    found = list(_INLINE_MARKER.finditer(text[start:end]))
+    numbers = {int(marker[1]) for marker in found}
+    cuts = [start + marker.start() for marker in found if numbers & {int(marker[1]) - 1, int(marker[1]) + 1}]
+    for left, right in zip([start, *cuts], [*cuts, end], strict=True):
+        marker = _MARKER.match(text, left, right)
+        yield Span(marker.end() if marker else left, right)
 
 
 def _split_line(text: str, start: int, end: int) -> Iterator[Span]:

@@ -1,11 +1,8 @@
-"""Chat completions and embeddings, adapted to what each server accepts."""
+"""Chat completions, adapted to what each server accepts."""
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
 from ragvet.errors import JudgeFailedError
@@ -47,9 +44,9 @@ class _Completion(BaseModel):
 class Chat:
     """Every answered request is appended to the caller's `log`, whether or not it was of use."""
 
-    def __init__(self, settings: JudgeSettings, budget: Budget) -> None:
+    def __init__(self, settings: JudgeSettings, endpoint: Endpoint, budget: Budget) -> None:
         self._settings, self._budget = settings, budget
-        self._endpoint = Endpoint(settings)
+        self._endpoint = endpoint
         self._step = dict.fromkeys(_FALLBACKS, 0)
         # Reasoning counts against the output limit, so a model that ran out once starts with more next time.
         self._least_tokens = 0
@@ -71,29 +68,6 @@ class Chat:
         if choice.message.refusal or choice.finish_reason == "content_filter":
             raise JudgeFailedError(f"The judge refused: {(choice.message.refusal or 'content filter')[:200]}")
         return choice.message.content or ""
-
-    async def embed(self, texts: Sequence[str], log: list[Call]) -> NDArray[np.float32]:
-        """A unit vector for each text."""
-        model = self._settings.embeddings or ""
-        request = {"model": model, "input": [text[:4000] for text in texts], "encoding_format": "float"}
-        tokens, price = count_tokens("".join(request["input"])), listed_price(model)
-        usage = Usage(1, tokens, 0, tokens * price.input / 1e6 if price else 0.0)
-        async with self._budget.hold(usage.cost or 0):
-            reply = await self._endpoint.post("/embeddings", request)
-            self._budget.spent += usage.cost or 0
-        log.append(Call(request, None, usage))
-        try:
-            rows = sorted(reply["data"], key=lambda row: row.get("index", 0))
-            vectors = np.array([row["embedding"] for row in rows], np.float32)
-            lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-        except (KeyError, TypeError, ValueError, AttributeError):
-            raise JudgeFailedError("The embeddings reply holds no list of vectors.") from None
-        if len(vectors) != len(texts) or not (np.isfinite(lengths) & (lengths > 0)).all():
-            raise JudgeFailedError(f"Asked for {len(texts)} embeddings and did not get that many sound ones.")
-        return np.asarray(vectors / lengths, np.float32)
-
-    async def close(self) -> None:
-        await self._endpoint.close()
 
     async def _choice(
         self, messages: list[dict[str, str]], schema: dict[str, Any], room: int, log: list[Call]

@@ -1,7 +1,6 @@
 """Requests to an OpenAI-compatible server: retries, deadlines, and telling one bad request from a dead server."""
 
 import asyncio
-import json
 import os
 import random
 import re
@@ -12,15 +11,16 @@ from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from ragvet.errors import JudgeDownError, JudgeFailedError
 from ragvet.models.throttle import Throttle
 from ragvet.settings import JudgeSettings
 
 if TYPE_CHECKING:
-    from openai import AsyncOpenAI
+    from aiohttp import ClientSession
 
 ATTEMPTS = 6
 RATE_LIMITED_ATTEMPTS = 10
@@ -100,52 +100,49 @@ class Endpoint:
             await self._probe
 
     async def close(self) -> None:
-        if "_client" in vars(self):
-            await self._client.close()
+        if "_session" in vars(self):
+            await self._session.close()
 
     @cached_property
-    def _client(self) -> "AsyncOpenAI":
-        import openai
+    def _session(self) -> "ClientSession":
+        import aiohttp
 
-        settings = self._settings
-        query, headers = {}, dict[str, Any]()
-        if settings.api_version:
-            query, headers = {"api-version": settings.api_version}, {"api-key": self._key}
-        if settings.api_key_env != "OPENAI_API_KEY":  # The library would send these to any server.
-            headers |= {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
-        return openai.AsyncOpenAI(
-            base_url=settings.base_url,
-            api_key=self._key or "none",
-            default_query=query,
-            default_headers=headers,
-            max_retries=0,
-            timeout=openai.Timeout(None, connect=3),
-            # Case text goes only where the user named, so a redirect is an error.
-            http_client=openai.DefaultAioHttpClient(follow_redirects=False),
+        settings, address = self._settings, urlsplit(self._settings.base_url)
+        credentials = {"api-key": self._key} if settings.api_version else {"Authorization": f"Bearer {self._key}"}
+        return aiohttp.ClientSession(
+            headers={"Content-Type": "application/json"} | (credentials if self._key else {}),
+            timeout=aiohttp.ClientTimeout(sock_connect=3),
+            connector=aiohttp.TCPConnector(limit=0),
+            proxy=None if proxy_bypass(address.hostname or "") else getproxies().get(address.scheme),
         )
 
     async def _send(self, path: str, body: Mapping[str, Any]) -> Any:
-        import openai
+        import aiohttp
 
         if self._down:
             raise JudgeDownError(self._down)
-        if self._settings.api_version:  # Azure's dated API, where the model is a deployment's name.
-            path = f"/openai/deployments/{quote(body['model'], safe='')}{path}"
-        client, sent = self._client, time.monotonic()
+        settings, session = self._settings, self._session
+        if settings.api_version:  # Azure's dated API, where the model is a deployment's name.
+            path = (
+                f"/openai/deployments/{quote(body['model'], safe='')}{path}?api-version={quote(settings.api_version)}"
+            )
+        sent = time.monotonic()
         try:
-            async with asyncio.timeout(self._settings.timeout):
-                text = await client.post(path, cast_to=str, content=json.dumps(body, ensure_ascii=False).encode())
-            reply = from_json(self._redact(text))
+            # Case text goes only where the user named, so a redirect is an error.
+            request = session.post(settings.base_url.rstrip("/") + path, data=to_json(body), allow_redirects=False)
+            async with asyncio.timeout(settings.timeout), request as response:
+                text = self._redact(await response.text("utf-8", errors="replace"))
+        except (aiohttp.ClientError, ValueError) as error:
+            raise _TransientError(f"{self._host} cannot be reached ({type(error).__name__}).") from None
         except TimeoutError:
             self._throttle.narrow(sent)
-            raise _TransientError(f"{self._host} gave no reply in {self._settings.timeout:g} s.") from None
-        except openai.APIConnectionError as error:
-            reason = self._redact(str(error.__cause__ or error))
-            raise _TransientError(f"{self._host} cannot be reached ({reason}).") from None
-        except openai.APIStatusError as error:
-            if error.status_code == 429:
-                self._throttle.narrow(sent)
-            raise self._classify(error.status_code, self._redact(error.response.text), error.response.headers) from None
+            raise _TransientError(f"{self._host} gave no reply in {settings.timeout:g} s.") from None
+        if response.status == 429:
+            self._throttle.narrow(sent)
+        if response.status >= 300:
+            raise self._classify(response.status, text, response.headers)
+        try:
+            reply = from_json(text)
         except ValueError:
             raise _TransientError(f"{self._host} replied with something other than JSON.") from None
         self._last_success = time.monotonic()

@@ -4,15 +4,16 @@ import threading
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ragvet.models.catalog import EMBEDDER, NLI, RERANKER, Model
-from ragvet.models.encoder import Encoder
 
-# A loaded model serves every later run in the process, as loading takes seconds.
-_load = cache(Encoder)
+if TYPE_CHECKING:
+    from ragvet.models.encoder import Encoder
+
 _LOCKS = {model: threading.Lock() for model in (NLI, EMBEDDER, RERANKER)}
 
 
@@ -35,6 +36,14 @@ class LocalModels:
         """For each (question, text), the log-odds that the text answers the question."""
         return self._encoder(RERANKER)(pairs)[:, 0]
 
-    def _encoder(self, model: Model) -> Encoder:
+    def _encoder(self, model: Model) -> "Encoder":
         with _LOCKS[model]:
             return _load(model, self._folder)
+
+
+@cache
+def _load(model: Model, folder: Path | None) -> "Encoder":
+    """A loaded model serves every later run in the process, as loading takes seconds."""
+    from ragvet.models.encoder import Encoder
+
+    return Encoder(model, folder)

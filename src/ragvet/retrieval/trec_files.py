@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -50,21 +51,33 @@ def read_values(path: Path, kind: Kind) -> pl.DataFrame:
     skipped = layout.lines_above
     blocks = chain([b"".join(first.splitlines(keepends=True)[skipped:]) if skipped else first], blocks)
     frames, line = [], skipped + 1
-    with ThreadPoolExecutor(_THREADS) as pool:
-        while batch := list(islice(blocks, 2 * _THREADS)):
-            for block, frame in zip(batch, pool.map(partial(_parse, path, layout), batch), strict=True):
-                if (bad := frame.select(_BAD).to_series()).any():
-                    index = bad.arg_true()[0]
-                    text = _tidy(block, layout.punctuated).split(b"\n")[index].decode(errors="replace")[:80]
-                    raise InputError(
-                        f"{path}, line {line + index}, column {layout.fields[2] + 1}: '{text}' has no number there. "
-                        f"Each line should be {_SHAPES[kind]}, with no spaces inside ids."
-                    )
-                line += frame.height
-                frames.append(frame.drop_nulls() if frame["query"].has_nulls() else frame)
-    if (table := pl.concat(frames)).is_empty():
+    for block, frame in _in_parallel(partial(_parse, path, layout), blocks):
+        if frame["bad"].any():
+            index = frame["bad"].arg_true()[0]
+            text = _tidy(block, layout.punctuated).split(b"\n")[index].decode(errors="replace")[:80]
+            raise InputError(
+                f"{path}, line {line + index}, column {layout.fields[2] + 1}: '{text}' has no number there. "
+                f"Each line should be {_SHAPES[kind]}, with no spaces inside ids."
+            )
+        line += frame.height
+        frames.append(frame.drop_nulls() if frame["query"].has_nulls() else frame)
+    if (table := pl.concat(frames).drop("bad")).is_empty():
         raise InputError(f"{path} has no rows. Each line should be {_SHAPES[kind]}.")
     return table
+
+
+def _in_parallel(
+    parse: Callable[[bytes], pl.DataFrame], blocks: Iterator[bytes]
+) -> Iterator[tuple[bytes, pl.DataFrame]]:
+    """Unlike `Executor.map`, this reads only a few blocks ahead."""
+    pending: deque[tuple[bytes, Future[pl.DataFrame]]] = deque()
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for block in blocks:
+            pending.append((block, pool.submit(parse, block)))
+            if len(pending) > _THREADS:
+                oldest, parsed = pending.popleft()
+                yield oldest, parsed.result()
+        yield from ((block, parsed.result()) for block, parsed in pending)
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
@@ -136,7 +149,7 @@ def _parse(path: Path, layout: _Layout, block: bytes) -> pl.DataFrame:
         )
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{path} cannot be read: {error}. Save it as UTF-8 text.") from error
-    return frame.select(*_SCHEMA, _PAIR)
+    return frame.select(*_SCHEMA, _PAIR, bad=_BAD)
 
 
 def _read_json(path: Path) -> pl.DataFrame:

@@ -15,7 +15,9 @@ from ragvet.judges.questions import F, Question, RelevancyQuestion
 from ragvet.models.budget import Budget
 from ragvet.models.catalog import EMBEDDER
 from ragvet.models.chat import Chat
+from ragvet.models.endpoint import Endpoint
 from ragvet.models.local import LocalModels
+from ragvet.models.remote_embedder import RemoteEmbedder
 from ragvet.models.usage import Call, Usage, count_tokens
 from ragvet.settings import JudgeSettings
 
@@ -28,9 +30,11 @@ class LlmJudge:
 
     def __init__(self, name: str, settings: JudgeSettings, budget: Budget, models: LocalModels) -> None:
         self.name = name
-        self.concurrency = settings.concurrency
-        self._settings, self._models = settings, models
-        self._chat = Chat(settings, budget)
+        self.concurrency = 2 * settings.concurrency
+        self._models = models
+        self._endpoint = Endpoint(settings)
+        self._chat = Chat(settings, self._endpoint, budget)
+        self._embedder = RemoteEmbedder(settings.embeddings, self._endpoint, budget) if settings.embeddings else None
         texts = _read_prompts(PROMPTS) | (_read_prompts(settings.prompts) if settings.prompts else {})
         self._prompts = {kind: f"{texts['preamble']}\n\n{texts[kind]}" for kind in FORMS}
         # Not the address: a server that moves to another port or host is still the same judge.
@@ -56,7 +60,7 @@ class LlmJudge:
         return question.finding.model_validate(found)
 
     async def close(self) -> None:
-        await self._chat.close()
+        await self._endpoint.close()
 
     async def _ask(self, question: Question[F], log: list[Call]) -> Finding:
         form = FORMS[question.kind]
@@ -80,8 +84,8 @@ class LlmJudge:
 
     async def _compare(self, asked: RelevancyQuestion, log: list[Call]) -> Relevancy:
         texts = [asked.question, *asked.texts]
-        if self._settings.embeddings:
-            vectors = await self._chat.embed(texts, log)
+        if self._embedder:
+            vectors = await self._embedder.embed(texts, log)
         else:
             vectors = await asyncio.to_thread(self._models.embed, texts)
         return Relevancy(cosine=round(float((vectors[1:] @ vectors[0]).mean()), 4), method="reverse questions")
