@@ -21,12 +21,12 @@ from ragvet.stats.paired import Paired
 
 def study(seed, cases, cluster_size, drop):
     chance, groups, measured = np.random.default_rng(seed), np.arange(cases) // cluster_size, {}
-    for number, name in enumerate((*REQUIRED, *map(str, range(14)))):
+    for number, name in enumerate((*REQUIRED[:3], *map(str, range(14)))):
         luck = np.where(chance.random(cases) < 0.5, chance.random(cases)[groups], chance.random(cases))
         changes = (luck > 0.95) * 1.0 - (luck < 0.05 + drop * (name == "faithful"))
         change = Paired(changes * (chance.random(cases) if number > 9 else 1), groups)
         measured[name] = Measured(0.8, 0.8 + change.changes.mean(), change, change)
-    verdict, checks = decide(Evidence(measured, {}, {}, 0, 0), GateSettings())
+    verdict, checks = decide(Evidence(measured, {}, {}, 0, ()), GateSettings())
     return verdict == "pass", verdict == "fail", checks[1].outcome == "pass"
 
 

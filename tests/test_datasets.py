@@ -130,6 +130,7 @@ def test_a_target_that_only_retrieves_needs_no_judge(no_models):
     labelled = [case | {"relevant_ids": ["3"]} for case in QUESTIONS[:3]]
     run = ragvet.evaluate(labelled, target=lambda question: {"context_ids": [3 // int(question[-2])]})
     assert run.cases["cause"].to_list() == ["target_error", "pass", "retrieval_miss"]
+    assert run.cases["mrr"].to_list() == [0, 1, 0]
 
 
 def test_a_crash_or_time_out_is_that_cases_failure(llm, system_module):
@@ -150,6 +151,22 @@ def test_answers_are_kept_when_the_judge_is_down_and_asked_afresh_after_a_finish
 
     assert (cli(*command).json["passed"], len(asked)) == (6, 6)
     assert (cli(*command).json["passed"], len(asked)) == (6, 12)
+
+
+def test_one_unjudged_case_does_not_keep_old_answers_alive(llm):
+    llm.fault = lambda request: error(400) if "item 1?" in str(request.data) else None
+    replies = iter(["Old."] * 6 + ["New."] * 6)
+    runs = [ragvet.evaluate(QUESTIONS, name="same", target=lambda question: next(replies)) for _ in range(2)]
+    assert [run.case(0).case.answer for run in runs] == ["Old.", "New."]
+
+
+def test_secrets_in_a_targets_error_are_not_stored(llm, monkeypatch):
+    def failing(question):
+        raise OSError("403 for https://me:hunter2@rag.example/ask?key=abc with sk-0123456789")
+
+    monkeypatch.setenv("MY_API_KEY", "sk-0123456789")
+    stored = ragvet.evaluate(QUESTIONS[:1], target=failing).case(0).case.error
+    assert stored == "OSError: 403 for https://…@rag.example/ask?… with …"
 
 
 def test_an_http_target_with_a_field_mapping(llm, monkeypatch):

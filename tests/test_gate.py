@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from mock_llm import completion
+from mock_llm import completion, error
 
 import ragvet
 
@@ -13,10 +13,16 @@ COUNT = 100
 REFUSAL = {"answer": "Sorry, I cannot say."}
 
 
-def make_run(name, count=COUNT, change=None, upto=0, **options):
-    """A perfect run, but for a change to its first `upto` cases."""
+def make_run(name, count=COUNT, change=None, upto=0, ending="", **options):
+    """A perfect run, but for a change to its first `upto` cases, or an ending on every answer."""
     cases = [
-        {"id": n, "question": f"q{n}", "contexts": [f"It is {n}."], "answer": f"It is {n}.", "evidence": f"It is {n}."}
+        {
+            "id": n,
+            "question": f"q{n}",
+            "contexts": [f"It is {n}."],
+            "answer": f"It is {n}.{ending}",
+            "evidence": f"It is {n}.",
+        }
         for n in range(count)
     ]
     return ragvet.evaluate([case | (change if case["id"] < upto else {}) for case in cases], name=name, **options)
@@ -86,6 +92,42 @@ def test_a_candidate_cannot_pass_by_dropping_cases(base, cli):
     assert "lacks 10" in cli("gate", "base", "new", "--shared", code=3).out
     make_run("relabelled", change={"evidence": "It is"}, upto=5)
     assert "labels changed" in cli("compare", "base", "relabelled", code=2).err
+
+
+def test_trading_refusals_for_inventions_fails(llm):
+    runs = (make_run(name, change=change, upto=30) for name, change in (("a", REFUSAL), ("b", {"answer": "It is x."})))
+    result = ragvet.gate(*runs)
+    assert (result.verdict, "not_unfaithful" in result.reasons[0]) == ("fail", True)
+
+
+def test_a_candidate_that_stops_citing_fails(base):
+    citing = make_run("citing", change={"answer": "It is [1]."}, upto=COUNT)
+    assert ragvet.gate(citing, make_run("silent", change={"answer": "It is."}, upto=COUNT)).verdict == "fail"
+
+
+def test_a_candidate_cannot_pass_on_less_than_the_baseline_faced(llm):
+    criteria = {"criteria": {"no_advice": "gives no advice"}}
+    base = make_run("base", **criteria)
+    assert "metric no_advice" in ragvet.gate(base, make_run("spared")).reasons[0]
+    llm.fault = lambda request: completion("Hmm.") if request.kind == "criteria" else None
+    assert ragvet.gate(base, make_run("new", ending=" Happy to help!", **criteria)).verdict == "evaluator_down"
+    sampled = make_run("sampled", change={"must_pass": True}, upto=COUNT, sample=80)
+    assert "20 must-pass" in ragvet.gate(sampled, sampled).reasons[0]
+
+
+def test_a_panel_that_lost_a_judge_is_not_the_same_judge(llm):
+    llm.configure(names=["a", "b"])
+    base = make_run("base", count=20)
+    llm.fault = lambda request: error(401) if request.body["model"] == "a" else None
+    assert ragvet.gate(base, make_run("new", 20, ending=" Happy to help!")).verdict == "evaluator_down"
+
+
+def test_a_later_export_of_a_resumed_run_is_not_taken_for_the_earlier(llm):
+    llm.fault = lambda request: completion("Hmm.")
+    make_run("base", count=2).export("early.json")
+    llm.fault = lambda request: None
+    make_run("base", count=2).export("late.json")
+    assert [ragvet.load_run(name).summary.judge_failed for name in ("early.json", "late.json")] == [2, 0]
 
 
 def test_different_judges_are_refused(llm, base, cli):

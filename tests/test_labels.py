@@ -127,9 +127,12 @@ def test_several_labellers_vote_and_a_correction_replaces_only_its_authors_label
 
 
 def test_a_label_can_supply_a_reference_for_the_next_evaluation(small):
+    label_round(small, 12, "sheet.csv")
     ragvet.add_labels(small, [{"id": 1, "reference": "Item 1 is green."}, {"id": 2, "answerable": "no"}])
-    again = ragvet.evaluate(map(case, range(30))).cases
-    assert (again["completeness"][1], again["cause_detail"][2]) == (0, "should_decline")
+    again = ragvet.evaluate(map(case, range(30)), name="base")
+    assert (again.cases["completeness"][1], again.cases["cause_detail"][2]) == (0, "should_decline")
+    assert again.summary.rates["faithful"].labels == 12
+    assert ragvet.compare(again, ragvet.evaluate([case(n) | {"answer": "Blue."} for n in range(30)])).cases == 30
 
 
 def test_thumbed_down_cases_are_drawn_more_often(llm):

@@ -133,11 +133,14 @@ def test_a_dead_endpoint_raises_with_the_run_so_far(llm):
     assert raised.value.run.summary.retrieval["mrr"].value == 1
 
 
-@pytest.mark.parametrize("trouble", ["hang", "filter"])
+@pytest.mark.parametrize("trouble", ["hang", "filter", "runaway"])
 def test_one_bad_case_affects_only_itself(llm, cli, jsonl, trouble):
     def fault(request):
         if request.kind == "grounding" and "item 7?" in request.data["question"]:
-            return error(400, "Filtered", code="content_filter") if trouble == "filter" else time.sleep(3)
+            replies = {"filter": error(403, "Filtered"), "runaway": completion("", "length")}
+            return replies.get(trouble) or time.sleep(3)
+        if request.body.get("max_tokens", 0) > 16_384:
+            return error(400, "The limit is too large")
         return None
 
     llm.configure(timeout=1)

@@ -84,6 +84,10 @@ def test_bare_logs_take_their_key_points_from_the_passages(llm):
     row = judge(reference=None, answer="Refunds take five days.").row
     assert (row["completeness"], row["completeness_note"], row["cause"]) == (1, "key points from the passages", "pass")
     assert judge(reference=None, question="Thanks!", answer="Happy to help!").row["cause"] == "small_talk"
+    labelled = {"context_ids": ["a", "b"], "relevant_ids": ["z"]}
+    assert (
+        judge(reference=None, question="Thanks!", answer="Happy to help!", **labelled).row["cause"] == "retrieval_miss"
+    )
 
 
 def test_a_refusal_abstains_and_an_invention_with_no_passages_is_unsupported(llm):

@@ -31,12 +31,16 @@ _UNSURE = {"?", "skip", "unsure", "모름", "보류", "해당없음", "해당 �
 
 @dataclass(frozen=True)
 class Label:
-    """`content` is the hash of what the person saw. `supplied` holds a reference, evidence or answerability."""
+    """`content` is the hash of what the person saw.
+
+    `supplied` holds a reference, evidence or answerability. Those belong to the `question`, whatever its answer.
+    """
 
     content: str
     labeller: str
     verdicts: dict[str, bool]
     supplied: dict[str, Any] = field(default_factory=dict)
+    question: str = ""
 
 
 def read_labels(source: object, contents: Mapping[str, str], labeller: str) -> tuple[list[tuple[str, Label]], int]:

@@ -22,7 +22,7 @@ def gather_facts(
     return Facts(
         replied=case.replied if has_answers or case.error else None,
         answerable=case.answerable,
-        small_talk=findings.small_talk,
+        small_talk=findings.small_talk and not ranked,
         # The cause needs neither the relevancy cosine nor custom criteria.
         judge_failed=not findings.failures.keys().isdisjoint({"sources", "grounding", "coverage"}),
         has_retrieval_data=case.has_retrieval_data,
@@ -40,7 +40,7 @@ def gather_facts(
 
 
 def _retrieved(case: Case, ranked: Ranked | None, findings: Findings) -> bool | None:
-    if case.answerable is False or findings.small_talk:
+    if case.answerable is False or (findings.small_talk and not ranked):
         return None
     if ranked:
         return any(rank for _, rank in ranked)

@@ -50,7 +50,7 @@ def diagnose(facts: Facts) -> Cause:
         return Cause("target_error")
     if facts.answerable is False and facts.abstained is not None:
         return PASS if facts.abstained else Cause("unfaithful", "should_decline")
-    if facts.small_talk:
+    if facts.small_talk and facts.faithful is not False:
         return SMALL_TALK
     if facts.missed:
         return RETRIEVAL_MISS

@@ -8,7 +8,7 @@ from ragvet.errors import JudgeDownError
 from ragvet.evaluation.ledger import Ledger
 from ragvet.evaluation.looping import run_async
 from ragvet.evaluation.plan import Function, Plan, Request, make_plan
-from ragvet.evaluation.results import recalibrate
+from ragvet.evaluation.results import inherit_draws, recalibrate
 from ragvet.evaluation.rows import opinion_of, tabulate
 from ragvet.evaluation.run import Run
 from ragvet.evaluation.stages import collect_answers, judge_cases, trace_misses
@@ -16,7 +16,7 @@ from ragvet.generation.custom import Metric
 from ragvet.retrieval.labels import label_notes, rank_labels
 from ragvet.settings import load_settings
 from ragvet.store.database import Database
-from ragvet.store.runs import begin_run, finish_run
+from ragvet.store.runs import begin_run, finish_run, id_of_run
 
 
 def evaluate(
@@ -67,8 +67,11 @@ def carry_out(request: Request) -> Run:
     plan = make_plan(request, settings)
     with Database(settings.db) as database:
         plan = plan.with_labels(database)
-        run_id = begin_run(database, *plan.identify(), len(plan.cases), plan.about)
+        name, identity = plan.identify()
+        replaced = id_of_run(database, name)
+        run_id = begin_run(database, name, identity, len(plan.cases), plan.about)
         run_async(lambda: _pipeline(plan, database, run_id), plan.judges)
+        inherit_draws(database, replaced or run_id, run_id)
         return Run(database, recalibrate(database, run_id))
 
 

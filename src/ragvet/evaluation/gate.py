@@ -42,14 +42,12 @@ def gate(baseline: RunLike, candidate: RunLike, *, shared: bool = False, margin:
     causes = musts.select(
         "id", pl.when(unjudged).then(None).otherwise(pl.col("cause").replace(SMALL_TALK.name, PASS.name))
     )
-    # A new version of a stored eval set may retire cases. A file with fewer cases may have lost the hard ones.
-    versions = {run.results.record.about.dataset_hash for run in (pairing.baseline, pairing.candidate)}
     evidence = Evidence(
         measured=pairing.rates | pairing.retrieval | pairing.generation,
         levels=levels,
         must_pass=dict(causes.iter_rows()),
         unjudged=float(pairing.unjudged.mean()),
-        dropped=0 if len(versions - {None}) == 2 else pairing.only_baseline,
+        lacks=_lacks(pairing),
     )
     verdict, checks = decide(evidence, rules)
     comparison = describe(pairing)
@@ -66,3 +64,14 @@ def gate(baseline: RunLike, candidate: RunLike, *, shared: bool = False, margin:
         comparison=comparison,
         examples=[pairing.candidate.case(moved.id) for moved in comparison.broken[:_SHOWN]],
     )
+
+
+def _lacks(pairing: Pairing) -> list[str]:
+    lacks = [f"the baseline's metric {name}" for name in pairing.missing]
+    # A new version of a stored eval set may retire cases. A file with fewer cases may have lost the hard ones.
+    versions = {run.results.record.about.dataset_hash for run in (pairing.baseline, pairing.candidate)}
+    if pairing.only_baseline and len(versions - {None}) < 2:
+        lacks.append(f"{pairing.only_baseline:,} of the baseline's cases")
+    if left_out := pairing.candidate.results.record.about.must_pass_left_out:
+        lacks.append(f"{left_out:,} must-pass cases that its sample left out")
+    return lacks

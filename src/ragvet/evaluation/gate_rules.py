@@ -9,20 +9,23 @@ from ragvet.settings import GateSettings
 from ragvet.stats.paired import Paired
 
 RISK = 0.05
-REQUIRED = ("retrieved", "faithful", "complete")
-# The three rates that must be proven get most of the risk of a false failure, and the many others share the rest.
+REQUIRED = ("retrieved", "faithful", "complete", "not_unfaithful")
+# The few rates that must be proven get most of the risk of a false failure, and the many others share the rest.
 _REQUIRED_SHARE = 0.8
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """`levels` are the candidate's own values. `must_pass` maps each such case to its cause, or None if unjudged."""
+    """`levels` are the candidate's own values. `must_pass` maps each such case to its cause, or None if unjudged.
+
+    `lacks` describes whatever the candidate was spared.
+    """
 
     measured: Mapping[str, Measured]
     levels: Mapping[str, float | None]
     must_pass: Mapping[str, str | None]
     unjudged: float
-    dropped: int
+    lacks: Sequence[str]
 
 
 def decide(evidence: Evidence, rules: GateSettings) -> tuple[Verdict, list[GateCheck]]:
@@ -77,7 +80,6 @@ def _check_coverage(evidence: Evidence, rules: GateSettings, required: list[str]
         checks.append(GateCheck("judged", "evaluator_down", message))
     elif not required:
         checks.append(GateCheck("inputs", "inconclusive", "None of retrieved, faithful and complete can be measured."))
-    if evidence.dropped:
-        message = f"The candidate lacks {evidence.dropped:,} of the baseline's cases, so it cannot pass."
-        checks.append(GateCheck("cases", "inconclusive", message))
-    return checks
+    return checks + [
+        GateCheck("scope", "inconclusive", f"The candidate lacks {what}, so it cannot pass.") for what in evidence.lacks
+    ]

@@ -1,7 +1,7 @@
 """Drawing a run's cases for people to label, and taking their labels back."""
 
 import getpass
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import polars as pl
 
 from ragvet.calibration.calibrator import DIMENSIONS
 from ragvet.calibration.review import LABELS_BEFORE_TARGETING, Round, usefulness
+from ragvet.cases.case import default_id
 from ragvet.cases.labels import Label, read_labels
 from ragvet.errors import InputError
 from ragvet.evaluation.results import Results, recalibrate, save_round
@@ -66,6 +67,10 @@ def add_labels(
     for earlier in results.rounds:
         undrawn[earlier.drawn] = False
     with run.database as database:
+        for position, (case_id, label) in enumerate(read):
+            if label.supplied:
+                case = load_case(database, run.id, case_id)[0]
+                read[position] = case_id, replace(label, question=default_id(case.question, case.history))
         latest: dict[tuple[str, str], Label] = {(old.content, old.labeller): old for old in load_labels(database)}
         new = [label for _, label in read if latest.get((label.content, label.labeller)) != label]
         save_labels(database, new)

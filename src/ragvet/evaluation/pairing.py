@@ -12,6 +12,7 @@ from ragvet.errors import InputError
 from ragvet.evaluation.results import Results
 from ragvet.evaluation.run import Run
 from ragvet.generation import metrics
+from ragvet.scores import Status
 from ragvet.stats.estimates import Floats, Groups, Mask
 from ragvet.stats.paired import Paired
 
@@ -53,13 +54,35 @@ class Pairing:
 
     @cached_property
     def unjudged(self) -> Mask:
-        """Cases that either run's judge failed on or tied over."""
-        old, new = (t["judge_failed"] | t["cause_detail"].eq_missing("review") for t in (self.old, self.new))
-        return (old | new).to_numpy()
+        """Cases that lack some score or verdict in either run because of the judge."""
+        failed = pl.any_horizontal("judge_failed", pl.selectors.ends_with("_status") == Status.JUDGE_FAILED.value)
+        lost = failed | pl.col("cause_detail").eq_missing("review")
+        old, new = (table.select(lost).to_series().to_numpy() for table in (self.old, self.new))
+        return np.asarray(old | new | self._other_voters)
+
+    @cached_property
+    def missing(self) -> list[str]:
+        """The baseline's own metrics that the candidate was not evaluated on."""
+        before, after = (results.record.about for results in self._results)
+        changed = [name for name, text in before.criteria.items() if after.criteria.get(name) != text]
+        return changed + [name for name in before.functions if name not in after.functions]
+
+    @cached_property
+    def _other_voters(self) -> Mask:
+        """A panel that has lost a judge is another judge."""
+        old, new = (results.panel.voting[rows] for results, rows in zip(self._results, self._rows, strict=True))
+        return np.asarray((old != new).any(axis=1) & (old.shape[1] > 1))
 
     @cached_property
     def rates(self) -> dict[str, Measured]:
-        return {name: found for name in VERDICTS if (found := self._rate(name))}
+        rates = {name: found for name in VERDICTS if (found := self._rate(name))}
+        # A refusal and an invention both fail `faithful`, so trading one for the other needs a rate of its own.
+        if "faithful" in rates and any(table["abstained"].any() for table in (self.old, self.new)):
+            old, new = ((_outcomes(table, "faithful") != 0)[~self.unjudged] * 1.0 for table in (self.old, self.new))
+            if len(old):
+                change = Paired(new - old, self.groups[~self.unjudged])
+                rates["not_unfaithful"] = Measured(float(old.mean()), float(new.mean()), change, change)
+        return rates
 
     @cached_property
     def retrieval(self) -> dict[str, Measured]:
@@ -67,14 +90,16 @@ class Pairing:
 
     @cached_property
     def generation(self) -> dict[str, Measured]:
-        before, after = (results.record.about for results in self._results)
-        criteria = [name for name, text in before.criteria.items() if after.criteria.get(name) == text]
-        return self._scores([*metrics.METRICS, *criteria, *before.functions])
+        about = self._results[0].record.about
+        custom = [name for name in (*about.criteria, *about.functions) if name not in self.missing]
+        return self._scores([*metrics.METRICS, *custom])
 
     def _scores(self, names: list[str]) -> dict[str, Measured]:
         found = {}
         for name in (name for name in names if name in self.old and name in self.new):
             old, new = self.old[name].to_numpy(), self.new[name].to_numpy()
+            if name == "citation_recall" and not np.isnan(old).all():  # A candidate that never cites has stopped.
+                new = np.where(self.new["citation_recall_note"].eq_missing(metrics.UNCITED.note).to_numpy(), 0, new)
             if (both := ~np.isnan(old + new) & self._comparable(name)).any():
                 change = Paired((new - old)[both], self.groups[both])
                 found[name] = Measured(float(old[both].mean()), float(new[both].mean()), change, change)
@@ -93,6 +118,7 @@ class Pairing:
             (t[name].is_null() & (t["judge_failed"] | t[f"tie_{name}"] | t["tie_abstained"])).to_numpy()
             for t in (self.old, self.new)
         )
+        new_lost = new_lost | self._other_voters
         applies = ~(np.isnan(old) & np.isnan(new)) & self._comparable(name) & ~old_lost
         has_verdicts = any(table[name].is_not_null().any() for table in (self.old, self.new))
         if not has_verdicts or not (both := applies & ~new_lost).any():

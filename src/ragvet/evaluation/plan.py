@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ragvet.calibration.families import family_of
-from ragvet.cases.case import Case, has_answers
+from ragvet.cases.case import Case, default_id, has_answers
 from ragvet.cases.corpus import Chunk, read_corpus
 from ragvet.cases.labels import Label, with_supplied
 from ragvet.cases.read import read_cases
@@ -70,13 +70,16 @@ class Plan:
     target: Target | None
 
     def with_labels(self, database: Database) -> "Plan":
-        """References, evidence and answerability that people supplied fill the gaps in the cases they saw."""
+        """References, evidence and answerability that people supplied fill the gaps in cases with that question."""
         supplied: dict[str, list[Label]] = {}
         for label in reversed([label for label in load_labels(database) if label.supplied]):
-            supplied.setdefault(label.content, []).append(label)
-        if not supplied or self.target:
+            supplied.setdefault(label.question, []).append(label)
+        if not supplied:
             return self
-        cases = [reduce(with_supplied, supplied.get(case.content_hash, ()), case) for case in self.cases]
+        cases = [
+            reduce(with_supplied, supplied.get(default_id(case.question, case.history), ()), case)
+            for case in self.cases
+        ]
         return replace(self, cases=cases, measures=self.measures or _default_measures(cases))
 
     def identify(self) -> tuple[str, str]:
@@ -122,6 +125,7 @@ def make_plan(request: Request, settings: Settings) -> Plan:
         criteria=dict(custom.criteria),
         functions=list(custom.functions),
         sampled_from=None if cases is everything else len(everything),
+        must_pass_left_out=sum(bool(c.must_pass) for c in everything) - sum(bool(c.must_pass) for c in cases),
         target=target.name if target else None,
         commit=git_commit(),
         system={key: str(value) for key, value in {**settings.system, **request.system}.items()},

@@ -112,6 +112,14 @@ def save_round(database: Database, results: Results, new: Round) -> None:
     store.save_draw(database, results.record.id, len(results.rounds), body.getvalue())
 
 
+def inherit_draws(database: Database, old_id: str, new_id: str) -> None:
+    """A run that replaces one with the very same exchanges, say after a reference was added, keeps its draws."""
+    bodies = store.load_draws(database, old_id) if old_id != new_id else []
+    if bodies and find_run(database, old_id)[1]["content"].equals(find_run(database, new_id)[1]["content"]):
+        for number, body in enumerate(bodies):
+            store.save_draw(database, new_id, number, body)
+
+
 def recalibrate(database: Database, run_id: str) -> Results:
     """Add the run's labelled cases to what its judges' calibrator learns from, and refit it."""
     results = load_results(database, run_id)

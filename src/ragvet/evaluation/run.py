@@ -22,7 +22,7 @@ from ragvet.store.database import Database
 from ragvet.store.datasets import list_versions
 from ragvet.store.exchange import export_run, import_run
 from ragvet.store.findings import load_calls, load_findings, load_usage
-from ragvet.store.runs import has_run, load_case
+from ragvet.store.runs import id_of_run, load_case
 
 _TRAILING = (
     *(f"p_{name}" for name in DIMENSIONS),
@@ -116,7 +116,7 @@ def load_run(run: "Run | str | PathLike[str]") -> Run:
     """A stored run by its name or id, or one in a file from `export`. A Run is read afresh, with any new labels."""
     with run.database if isinstance(run, Run) else Database(load_settings().db) as database:
         run_id, name = (run.id, run.name) if isinstance(run, Run) else (str(run), None)
-        if not has_run(database, run_id) and Path(run_id).is_file():
+        if not id_of_run(database, run_id) and Path(run_id).is_file():
             name = run_id
             run_id = import_run(database, Path(run_id))
         return Run(database, load_results(database, run_id), name)

@@ -74,6 +74,7 @@ async def trace_misses(
         | pl.col("retrieval_unsure")
         | pl.col("missed_points_retrieved").eq_missing(False)
     )
+    missed &= pl.col("replied").ne_missing(False)
     positions = sorted({at for opinion in opinions for at in opinion.select(missed.arg_true()).to_series()})
     reader = next((ledger for ledger in ledgers if not ledger.stopped), ledgers[0] if ledgers else None)
     retriever = plan.retriever and partial(_retrieve, plan.retriever)

@@ -104,7 +104,8 @@ def _causes(results: Results) -> list[CauseShare]:
     )
     seen = {*counts, *map(Cause._make, by_people.select("cause", "cause_detail").unique().rows())}
 
-    shares, later = [], counts[PASS]
+    shares: list[CauseShare] = []
+    later = counts[PASS]
     # From the end of the tree back, so that `later` counts the cases that got past this cause's test.
     for cause in (cause for cause in reversed(NEXT_STEPS) if cause in seen):
         members = (pl.col("cause") == cause.name) & pl.col("cause_detail").eq_missing(cause.detail)

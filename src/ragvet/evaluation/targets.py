@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from aiohttp import ClientSession
 
 _MOST_BYTES = 2**26
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
+_URL_SECRETS = re.compile(r"(?<=://)[^/\s]+(?=@)|(?<=\?)\w[\w-]*=\S+")
 _OUTPUTS = ("rewritten_query", "contexts", "extra_context", "answer", "model", "error", "latency_ms", "thumbs")
 
 
@@ -57,7 +60,9 @@ class Target:
             fields = read_reply(_as_mapping(reply), _OUTPUTS)
         except Exception as error:  # The user's system may raise anything.
             late = f"no reply in {self._settings.timeout:g} s"
-            fields = {"error": late if deadline.expired() else self._redact(f"{type(error).__name__}: {error}")[:500]}
+            fields = {"error": late if deadline.expired() else f"{type(error).__name__}: {error}"}
+        if fields.get("error"):
+            fields["error"] = self._redact(fields["error"])[:500]
         outputs["latency_ms"] = round(1000 * (time.perf_counter() - started), 1)
         return replace(case, **outputs | fields)
 
@@ -90,9 +95,11 @@ class Target:
         return {field: _at(reply, path) for field, path in self._settings.response.items()} or reply
 
     def _redact(self, text: str) -> str:
-        for secret in filter(None, (*self._headers.values(), self._settings.url)):
+        """Errors often quote a request, and are stored and exported."""
+        keys = [value for name, value in os.environ.items() if _SECRET_NAME.search(name) and len(value) >= 8]
+        for secret in (*self._headers.values(), *keys):
             text = text.replace(secret, "…")
-        return text
+        return _URL_SECRETS.sub("…", text)
 
 
 async def call(function: Callable[..., Any], *arguments: object, **options: object) -> Any:

@@ -20,6 +20,7 @@ METRICS = (
 # An answer is complete when it gives this share of the key points.
 COMPLETE = 0.8
 FROM_PASSAGES = "key points from the passages"
+UNCITED = not_applicable("no citations")
 SMALL_TALK = not_applicable("the turn needs no retrieval")
 
 
@@ -108,9 +109,8 @@ def _noise_sensitivity(findings: Findings) -> Score:
 
 
 def _citations(case: Case, findings: Findings, system_cites: bool) -> tuple[Score, Score]:
-    uncited = not_applicable("no citations")
     if not system_cites or not findings.grounding:
-        return uncited, uncited
+        return UNCITED, UNCITED
     supporting: dict[int, set[int]] = {}
     for claim in findings.grounding.claims:
         supporting.setdefault(claim.sentence, set()).update(claim.passages)
@@ -120,4 +120,4 @@ def _citations(case: Case, findings: Findings, system_cites: bool) -> tuple[Scor
     ]
     citations = [is_right for number in supporting for is_right in right[number]]
     recall = Score(fmean(any(right[number]) for number in supporting))
-    return Score(fmean(citations)) if citations else uncited, recall
+    return Score(fmean(citations)) if citations else UNCITED, recall

@@ -48,7 +48,7 @@ class Chat:
         self._settings, self._budget = settings, budget
         self._endpoint = endpoint
         self._step = dict.fromkeys(_FALLBACKS, 0)
-        # Reasoning counts against the output limit, so a model that ran out once starts with more next time.
+        # Reasoning counts against the output limit, so later calls start at a limit that proved enough.
         self._least_tokens = 0
 
     def usage(self, prompt_tokens: int, completion_tokens: int) -> Usage:
@@ -58,13 +58,14 @@ class Chat:
 
     async def complete(self, messages: list[dict[str, str]], schema: dict[str, Any], room: int, log: list[Call]) -> str:
         """The reply's text, which is empty if the server sent none. `room` is the first limit on its tokens."""
-        room = min(max(room, self._least_tokens), MOST_TOKENS)
+        room, thinking = min(max(room, self._least_tokens), MOST_TOKENS), False
         while (choice := await self._choice(messages, schema, room, log)).finish_reason == "length":
             if room == MOST_TOKENS:
                 raise JudgeFailedError(f"The reply was cut at the token limit, even at {room:,}.")
             room = min(4 * room, MOST_TOKENS)
-            if not choice.message.content:
-                self._least_tokens = max(self._least_tokens, room)
+            thinking = thinking or not choice.message.content
+        if thinking:
+            self._least_tokens = max(self._least_tokens, room)
         if choice.message.refusal or choice.finish_reason == "content_filter":
             raise JudgeFailedError(f"The judge refused: {(choice.message.refusal or 'content filter')[:200]}")
         return choice.message.content or ""
@@ -85,9 +86,10 @@ class Chat:
             log.append(Call(request, reply, self.usage(tokens.prompt_tokens or estimate, written)))
             self._budget.spent += log[-1].usage.cost or 0
 
-        # No tokenizer makes fewer tokens than there are words.
-        words = sum(len(message["content"].split()) for message in messages[1:])
-        if tokens.prompt_tokens and tokens.prompt_tokens < 0.9 * words:
+        # No tokenizer makes fewer tokens than there are words, or than a third of the Korean syllables.
+        sent = " ".join(message["content"] for message in messages[1:])
+        fewest = max(0.9 * len(sent.split()), len(re.findall("[가-힣]", sent)) / 3)
+        if tokens.prompt_tokens and tokens.prompt_tokens < fewest:
             raise JudgeFailedError(
                 "The server cut the prompt short. Raise its context length: OLLAMA_CONTEXT_LENGTH or num_ctx for "
                 "Ollama, --ctx-size for llama.cpp, --max-model-len for vLLM."

@@ -28,7 +28,6 @@ LONGEST_WAIT = 120
 _CURES = {
     401: "Check the key in {key}.",
     402: "The account is out of credit.",
-    403: "Check the key in {key}, and that it may use this model.",
     404: "Check the model's name, and the base URL, which usually ends in /v1.",
 }
 
@@ -157,6 +156,7 @@ class Endpoint:
         if status in _CURES or status < 400:
             cure = _CURES.get(status, "Use the address that it redirects to.")
             return self._stop(f"{message} {cure.format(key=self._settings.api_key_env or 'the api_key_env setting')}")
+        # A filter may refuse one input with 403. If it is the key, the trivial call that follows fails too.
         if status not in (408, 409, 429) and status < 500:
             return RejectedError(message, details.get("param"))
         wait = _retry_after(headers)

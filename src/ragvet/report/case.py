@@ -137,6 +137,6 @@ def _in_full(report: CaseReport) -> Iterator[RenderableType]:
         table = grid("Passages", "", "")
         relevant = report.findings.sources.relevant if report.findings.sources else None
         for index, passage in enumerate(case.contexts):
-            verdict = "" if relevant is None else "relevant" if relevant[index] else "irrelevant"
-            table.add_row(safe(f"{index + 1} {passage.id or passage.doc_id or ''}"), verdict, safe(passage.text or ""))
+            bearing = "" if relevant is None else "relevant" if relevant[index] else "irrelevant"
+            table.add_row(safe(f"{index + 1} {passage.id or passage.doc_id or ''}"), bearing, safe(passage.text or ""))
         yield from ("", table)

@@ -1,6 +1,7 @@
 """Holding a case's retrieved passages against its labels: chunk ids, document ids or evidence text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -19,6 +20,8 @@ Ranked = list[tuple[float, int]]
 
 def rank_labels(case: Case) -> Ranked | None:
     """None if the case has no labels that its passages can be held against."""
+    if case.error and case.contexts is None:  # A crash retrieved nothing, and counts as that.
+        case = replace(case, contexts=())
     if case.evidence and case.texts is not None:
         passages = list(dict.fromkeys(map(squeeze, case.texts)))
         return [(1.0, evidence_rank(piece, passages)) for piece in dict.fromkeys(case.evidence)]
@@ -104,9 +107,7 @@ def label_notes(cases: Sequence[Case], ranked: Sequence[Ranked | None]) -> list[
     notes = []
     if empty := sum(not case.contexts for case, _ in labelled):
         notes.append(f"Labelled cases that retrieved nothing, scored zero: {empty:,}.")
-    if unusable := sum(
-        r is None and not c.error and bool(c.relevant_ids or c.evidence) for c, r in zip(cases, ranked, strict=True)
-    ):
+    if unusable := sum(r is None and bool(c.relevant_ids or c.evidence) for c, r in zip(cases, ranked, strict=True)):
         notes.append(
             f"Cases whose labels could not be used: {unusable:,}. relevant_ids need the passages' ids, "
             "and evidence needs their text."

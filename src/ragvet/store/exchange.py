@@ -9,6 +9,7 @@ from sqlalchemy import LargeBinary, Table, select
 
 from ragvet.cases.files import read_bytes, write_bytes
 from ragvet.errors import InputError, StoreError
+from ragvet.hashing import digest
 from ragvet.store import schema
 from ragvet.store.database import Database
 from ragvet.store.findings import load_findings
@@ -63,6 +64,11 @@ def import_run(database: Database, path: Path) -> str:
             f"{path} is not a whole run from `ragvet export`. To score cases, use `ragvet eval`."
         ) from error
     with database.transaction(exclusive=True) as connection:
+        stored = connection.scalar(select(schema.runs.c.scores).where(schema.runs.c.id == run["id"]))
+        if stored not in (None, run["scores"]):  # Exported before or after it was resumed: both states are kept.
+            run["id"] = digest(run["id"], run["scores"].hex())[:12]
+            for row in (row for rows in tables.values() for row in rows if "run_id" in row):
+                row["run_id"] = run["id"]
         for table, rows in tables.items():
             if rows:
                 connection.execute(database.insert_new(table), rows)

@@ -36,6 +36,7 @@ class About:
     commit: str | None = None
     system: dict[str, str] = field(default_factory=dict)
     sampled_from: int | None = None
+    must_pass_left_out: int = 0
     notes: list[str] = field(default_factory=list)
     stopped: str | None = None
 
@@ -53,7 +54,7 @@ class RunRecord:
     name: str | None
     started: float
     cases: int
-    status: Literal["unfinished", "incomplete", "done"]
+    status: Literal["unfinished", "stopped", "incomplete", "done"]
     about: About
 
 
@@ -78,7 +79,7 @@ def begin_run(database: Database, name: str, identity: str, cases: int, about: A
     """The id of the run with this name if its inputs and judges are the same, else of a new run that takes the name."""
     same = select(runs.c.id).where(runs.c.name == name, runs.c.identity == identity)
     # A live system may have changed since, so only a run that was cut short keeps its answers.
-    same = same.where(runs.c.status != "done") if about.target else same
+    same = same.where(runs.c.status.in_(["unfinished", "stopped"])) if about.target else same
     with database.transaction(exclusive=True) as connection:
         if run_id := connection.scalar(same):
             return str(run_id)
@@ -101,7 +102,8 @@ def finish_run(
         for position, (case, trail) in enumerate(zip(cases, trails, strict=True))
     )
     incomplete = any(trail.failures for by_judge in trails for trail in by_judge.values())
-    values = {"status": "incomplete" if incomplete else "done", "about": _json(about), "scores": parquet.getvalue()}
+    status = "stopped" if about.stopped else "incomplete" if incomplete else "done"
+    values = {"status": status, "about": _json(about), "scores": parquet.getvalue()}
     with database.transaction(exclusive=True) as connection:
         connection.execute(delete(run_cases).where(run_cases.c.run_id == run_id))
         while batch := list(islice(rows, 2000)):
@@ -109,9 +111,11 @@ def finish_run(
         connection.execute(update(runs).where(runs.c.id == run_id).values(values))
 
 
-def has_run(database: Database, name_or_id: str) -> bool:
+def id_of_run(database: Database, name_or_id: str) -> str | None:
+    query = select(runs.c.id).where(or_(runs.c.name == name_or_id, runs.c.id == name_or_id))
     with database.transaction() as connection:
-        return bool(connection.scalar(select(runs.c.id).where(or_(runs.c.name == name_or_id, runs.c.id == name_or_id))))
+        found: str | None = connection.scalar(query)
+    return found
 
 
 def list_runs(database: Database) -> list[RunRecord]:
