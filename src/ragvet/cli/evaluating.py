@@ -1,5 +1,6 @@
 """The commands that score files."""
 
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -76,6 +77,8 @@ def retrieval(
     qrels: Path, ranking: Path, measures: tuple[str, ...], min_grade: float, out: Path | None, as_json: bool
 ) -> None:
     """Score a TREC or BEIR ranking against qrels, as trec_eval -c does."""
+    # No matrix is multiplied here, and the idle threads that NumPy starts for that spin on the cores in use.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from ragvet.evaluation.ranking import evaluate_ranking
     from ragvet.report.files import check_destination, write_table
 

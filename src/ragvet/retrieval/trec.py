@@ -1,5 +1,6 @@
 """Finding the rank of each judged document in a scored ranking, by trec_eval's rules."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -20,13 +21,15 @@ def judge_ranking(qrels_path: Path, ranking_path: Path) -> tuple[pl.Series, Judg
     if (conflicts := repeats.join(qrels, on="pair").filter(pl.col("value") != pl.col("value_right"))).height:
         query, doc = conflicts.select("query", "doc").row(0)
         raise InputError(f"{qrels_path} gives document {doc} two grades for query {query}. Keep one.")
-    ranking, repeats = _first_of_each_pair(read_values(ranking_path, "ranking"))
-
-    labels = qrels.filter(pl.col("value") > 0)
-    rows = ranking.select(pl.col("pair").is_in(labels["pair"].implode()).arg_true()).to_series()
-    found = ranking[rows].select("pair")
-    ranks, tied = _ranks(ranking, rows.to_numpy())
-    labels = labels.join(found.with_columns(rank=ranks), on="pair", how="left")
+    labels, ranking = qrels.filter(pl.col("value") > 0), read_values(ranking_path, "ranking")
+    # Repeats are rare, so the search for them runs beside the ranking, which is done again only if there are some.
+    with ThreadPoolExecutor(1) as pool:
+        checked = pool.submit(_first_of_each_pair, ranking)
+        found, tied = _find(labels, ranking)
+        ranking, repeats = checked.result()
+    if repeats.height:
+        found, tied = _find(labels, ranking)
+    labels = labels.join(found, on="pair", how="left")
 
     queries, ranked = qrels["query"].unique(maintain_order=True), ranking["query"].unique()
     codes = queries.to_physical().to_numpy()
@@ -58,6 +61,13 @@ def mismatch_note(label: str, retrieved: str) -> str:
         f"Likely mismatch: no label matches anything retrieved. Labels look like '{label[:60]}', and "
         f"results like '{retrieved[:60]}'. Check that both come from the same index."
     )
+
+
+def _find(labels: pl.DataFrame, ranking: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+    """The pair and rank of each labelled result, and how many of those are tied."""
+    rows = ranking.select(pl.col("pair").is_in(labels["pair"].implode()).arg_true()).to_series()
+    ranks, tied = _ranks(ranking, rows.to_numpy())
+    return pl.DataFrame({"pair": ranking["pair"].gather(rows), "rank": ranks}), tied
 
 
 def _first_of_each_pair(table: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
