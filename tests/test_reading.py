@@ -84,7 +84,7 @@ def test_the_clean_cases_are_what_was_written():
     [
         ("Why don’t they ship to Zürich’s café?", "cp1252"),
         ("don’t", "cp1252"),
-        ("환불이 되나요?", "cp949"),
+        ("환불?", "cp949"),
         ("똠방각하가 환불을 원합니다", "cp949"),
         ("Buë Vînâ", "utf-8"),
         ("Ã© ¤¤ §§ ±± 👍 \x1b", "utf-8"),

@@ -10,7 +10,7 @@ from pathlib import Path
 from ragvet.errors import InputError
 
 MAX_BYTES = 2**31
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp949", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp949", "cp1252"]
 
 
 def extension(path: Path) -> str:
@@ -39,15 +39,13 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    import chardet
+    from charset_normalizer import from_bytes
 
-    data = read_bytes(path)
-    try:
-        return data.decode(
-            chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=MAX_BYTES)["encoding"] or "utf-8"
-        )
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not text in one encoding: see byte {error.start:,}. Save it as UTF-8.") from error
+    readings = from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    if not readings:
+        raise InputError(f"{path} is not text in an encoding that ragvet knows. Save it as UTF-8.")
+    # The likeliest reading comes first, but the library ranks accented UTF-8 below CP949.
+    return str(max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset))
 
 
 def write_bytes(path: Path, data: bytes) -> None:

@@ -62,6 +62,8 @@ class Endpoint:
         async with self._throttle:
             first_sent = time.monotonic()
             while True:
+                if self._probe:  # Nothing more is sent while the server is in doubt.
+                    await self._probe
                 try:
                     return await self._send(path, body)
                 except _TransientError as error:
