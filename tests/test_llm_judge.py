@@ -1,6 +1,7 @@
 """The LLM judge, against a server on loopback."""
 
 import json
+import time
 from pathlib import Path
 
 import pytest
@@ -250,3 +251,9 @@ def test_doctor_passes_the_local_judge_and_distrusts_a_poor_one(llm, cli):
     assert "Check the key" in cli("doctor", code=4).out
     Path("ragvet.toml").write_text("[judges.x]\ntimeout = -1")
     assert "judges.x.timeout" in cli("doctor", code=2).out
+
+
+def test_doctor_gives_up_on_a_judge_whose_replies_run_on(llm, cli, monkeypatch):
+    monkeypatch.setattr("ragvet.evaluation.doctor.DEADLINE", 1)
+    llm.fault = lambda request: time.sleep(3)
+    assert "finished 0 of 8" in cli("doctor", code=4).out

@@ -8,10 +8,10 @@ import time
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import create_engine, text
 
 import ragvet
-from ragvet.store.database import Database
+from ragvet.store.database import Database, upgrade
 from ragvet.store.schema import metadata
 
 RETRIEVAL = [{"id": "a", "question": "질문 \0 '; --", "context_ids": ["x"], "relevant_ids": ["x"]}]
@@ -22,7 +22,13 @@ def count_findings(url):
         return connection.scalar(text("SELECT count(*) FROM findings"))
 
 
-def test_migrations_build_the_schema(database_url):
+def test_migrations_bring_the_first_store_up_to_the_schema(database_url):
+    engine = create_engine(database_url.replace("postgresql:", "postgresql+psycopg:"))
+    with engine.begin() as connection:
+        upgrade(connection, "v001")
+        connection.execute(text("INSERT INTO findings VALUES ('key', 'body')"))
+    engine.dispose()
+    assert count_findings(database_url) == 1
     with Database(database_url) as database, database.transaction() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": "ragvet_version"})
         assert compare_metadata(context, metadata) == []

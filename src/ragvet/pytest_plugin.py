@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from ragvet.evaluation.compare import RunLike
-    from ragvet.evaluation.run import Run
+    from ragvet.evaluation.run import Run, RunLike
     from ragvet.report.gate import Gate
 
 _SHOWN = 10

@@ -1,7 +1,5 @@
 """Auditing a run's judges against the labels on its cases."""
 
-from os import PathLike
-
 import numpy as np
 
 from ragvet.calibration import audit as measures
@@ -10,7 +8,7 @@ from ragvet.calibration.training import gather_examples
 from ragvet.cases.labels import VERDICTS
 from ragvet.errors import InputError
 from ragvet.evaluation.results import Results, recalibrate
-from ragvet.evaluation.run import Run, load_run
+from ragvet.evaluation.run import RunLike, load_run
 from ragvet.report.audit import Audit, JudgeAudit
 from ragvet.stats.estimates import Estimate, Floats, Mask
 from ragvet.store.labels import load_preferences
@@ -19,7 +17,7 @@ _FALSE_ALARMS = 0.05
 _ENOUGH_DRAWN = 30
 
 
-def audit(run: Run | str | PathLike[str]) -> Audit:
+def audit(run: RunLike) -> Audit:
     """Each judge's agreement with people and its biases, and which verdicts need no review."""
     run = load_run(run)
     about = run.results.record.about

@@ -1,20 +1,17 @@
 """What changed between two runs."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
 
 import polars as pl
 
 from ragvet.diagnosis.tree import PASS, SMALL_TALK
 from ragvet.evaluation.pairing import Measured, Pairing
 from ragvet.evaluation.pairwise import judge_pairs
-from ragvet.evaluation.run import Run, load_run
+from ragvet.evaluation.run import RunLike, load_run
 from ragvet.evaluation.summarize import UNRANKED
 from ragvet.report.comparison import Change, Comparison, Moved
 from ragvet.settings import load_settings
 from ragvet.stats.paired import Paired
-
-RunLike = Run | str | PathLike[str]
 
 
 def compare(baseline: RunLike, candidate: RunLike, *, shared: bool = False, pairwise: Sequence[str] = ()) -> Comparison:

@@ -18,6 +18,8 @@ from ragvet.models.local import LocalModels
 from ragvet.settings import FILE, Settings, load_settings
 from ragvet.store.database import Database
 
+DEADLINE = 300
+_ENOUGH_MISTAKES = 3
 _ENGLISH = ("How late is the library open?", "The library closes at 9 pm. Members may borrow six books at a time.")
 _KOREAN = ("도서관은 몇 시에 닫나요?", "도서관은 오후 9시에 문을 닫습니다. 회원은 책을 여섯 권까지 빌릴 수 있습니다.")
 _KNOWN = {
@@ -78,30 +80,46 @@ def _check_models(settings: Settings) -> str:
 
 
 def _check_judge(name: str, settings: Settings) -> str:
-    mistakes = asyncio.run(_mistakes(make_judge(name, settings, Budget(None))))
+    right, mistakes = asyncio.run(_examine(make_judge(name, settings, Budget(None))))
     if mistakes:
         raise JudgeDownError(
-            f"Do not trust this judge. It missed {len(mistakes)} of {len(_KNOWN)} easy cases: {'; '.join(mistakes)}. "
-            "Use a stronger model, or the local judge."
+            f"Do not trust this judge. It missed {len(mistakes)} of {right + len(mistakes)} easy cases: "
+            f"{'; '.join(mistakes)}. Use a stronger model, or the local judge."
+        )
+    if right < len(_KNOWN):
+        raise JudgeDownError(
+            f"Do not trust this judge yet. It finished {right} of {len(_KNOWN)} easy cases in {DEADLINE} s, so it is "
+            "too slow, or its replies run on. Use a stronger model or a faster server."
         )
     return f"right on all {len(_KNOWN)} easy cases; only people's labels can show how it does on yours"
 
 
-async def _mistakes(judge: Judge) -> list[str]:
-    """Nothing is read from the store or written to it: the point is how the judge answers now."""
+async def _examine(judge: Judge) -> tuple[int, list[str]]:
+    """How many cases the judge got right, and its mistakes. The store is not used: the point is how it answers now."""
+    right, mistakes = 0, []
+    try:
+        async with asyncio.timeout(DEADLINE):
+            # One case at a time, so that a slow server finishes some rather than none.
+            for title in _KNOWN:
+                if mistake := await _mistake(judge, title):
+                    mistakes.append(mistake)
+                right += not mistake
+                if len(mistakes) == _ENOUGH_MISTAKES:
+                    break
+    except TimeoutError:
+        pass
+    except ExceptionGroup as group:
+        raise group.exceptions[0] from None
+    finally:
+        await judge.close()
+    return right, mistakes
 
-    async def mistake(title: str) -> str | None:
-        (question, passage), answer, fact, expected = _KNOWN[title]
-        case = Case(title, question, title, contexts=(Passage(passage),), answer=answer)
-        findings = await inquire(case, partial(judge.ask, log=[]), judge.writes_text, ())
-        facts = gather_facts(case, None, findings, score_generation(case, findings, False), has_answers=True)
-        if findings.failures:
-            return f"{title} ({next(iter(findings.failures.values())).rstrip('.')})"
-        return None if getattr(facts, fact) is expected else title
 
-    results = await asyncio.gather(*map(mistake, _KNOWN), return_exceptions=True)
-    await judge.close()
-    for result in results:
-        if isinstance(result, BaseException):
-            raise result.exceptions[0] if isinstance(result, ExceptionGroup) else result
-    return [result for result in results if isinstance(result, str)]
+async def _mistake(judge: Judge, title: str) -> str | None:
+    (question, passage), answer, fact, expected = _KNOWN[title]
+    case = Case(title, question, title, contexts=(Passage(passage),), answer=answer)
+    findings = await inquire(case, partial(judge.ask, log=[]), judge.writes_text, ())
+    facts = gather_facts(case, None, findings, score_generation(case, findings, False), has_answers=True)
+    if findings.failures:
+        return f"{title} ({next(iter(findings.failures.values())).rstrip('.')})"
+    return None if getattr(facts, fact) is expected else title

@@ -7,14 +7,14 @@ from ragvet.cases.case import has_answers
 from ragvet.errors import JudgeDownError
 from ragvet.evaluation.ledger import Ledger
 from ragvet.evaluation.looping import run_async
-from ragvet.evaluation.plan import Function, Plan, Request, make_plan
+from ragvet.evaluation.plan import Function, Plan, Request, make_plan, plan_again
 from ragvet.evaluation.results import inherit_draws, recalibrate
 from ragvet.evaluation.rows import opinion_of, tabulate
 from ragvet.evaluation.run import Run
 from ragvet.evaluation.stages import collect_answers, judge_cases, trace_misses
 from ragvet.generation.custom import Metric
 from ragvet.retrieval.labels import label_notes, rank_labels
-from ragvet.settings import load_settings
+from ragvet.settings import Settings, load_settings
 from ragvet.store.database import Database
 from ragvet.store.runs import begin_run, finish_run, id_of_run
 
@@ -73,6 +73,13 @@ def carry_out(request: Request) -> Run:
         run_async(lambda: _pipeline(plan, database, run_id), plan.judges)
         inherit_draws(database, replaced or run_id, run_id)
         return Run(database, recalibrate(database, run_id))
+
+
+def resume(database: Database, settings: Settings, run_id: str) -> Run:
+    """Judge what a stored run still lacks, from its own cases. Its judges must be set up as they were."""
+    plan = plan_again(database, settings, run_id)
+    run_async(lambda: _pipeline(plan, database, run_id), plan.judges)
+    return Run(database, recalibrate(database, run_id))
 
 
 async def _pipeline(plan: Plan, database: Database, run_id: str) -> None:

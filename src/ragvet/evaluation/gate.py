@@ -4,10 +4,10 @@ import polars as pl
 
 from ragvet.diagnosis.tree import PASS, SMALL_TALK
 from ragvet.errors import InputError
-from ragvet.evaluation.compare import RunLike, describe
+from ragvet.evaluation.compare import describe
 from ragvet.evaluation.gate_rules import Evidence, decide
 from ragvet.evaluation.pairing import Pairing
-from ragvet.evaluation.run import load_run
+from ragvet.evaluation.run import RunLike, load_run
 from ragvet.report.gate import Gate
 from ragvet.settings import FILE, load_settings
 

@@ -14,7 +14,7 @@ from ragvet.cases.case import default_id
 from ragvet.cases.labels import Label, read_labels
 from ragvet.errors import InputError
 from ragvet.evaluation.results import Results, recalibrate, save_round
-from ragvet.evaluation.run import Run, load_run
+from ragvet.evaluation.run import Run, RunLike, load_run
 from ragvet.hashing import digest
 from ragvet.report.files import check_destination
 from ragvet.report.sheet import write_sheet
@@ -35,7 +35,7 @@ class Added:
     drawn: int
 
 
-def next_labels(run: Run | str | PathLike[str], count: int, out: str | PathLike[str]) -> list[str]:
+def next_labels(run: RunLike, count: int, out: str | PathLike[str]) -> list[str]:
     """Draw the cases whose labels would teach most, write them to a sheet, and return their ids."""
     path, run = Path(out), load_run(run)
     check_destination(path)
@@ -54,18 +54,14 @@ def next_labels(run: Run | str | PathLike[str], count: int, out: str | PathLike[
     return ids
 
 
-def add_labels(
-    run: Run | str | PathLike[str], labels: object, *, random: bool = False, labeller: str | None = None
-) -> Added:
+def add_labels(run: RunLike, labels: object, *, random: bool = False, labeller: str | None = None) -> Added:
     """Store labels from a file, frame or dicts, and recalibrate. `random` says that they are a uniform sample."""
     run = load_run(run)
     results = run.results
     contents = dict(results.stored.select("id", "content").iter_rows())
     read, blank = read_labels(labels, contents, labeller or getpass.getuser())
     judged = results.stored["id"].is_in([case_id for case_id, label in read if label.verdicts]).to_numpy()
-    undrawn = np.ones(len(judged), bool)
-    for earlier in results.rounds:
-        undrawn[earlier.drawn] = False
+    undrawn = ~results.drawn
     with run.database as database:
         for position, (case_id, label) in enumerate(read):
             if label.supplied:
@@ -82,10 +78,7 @@ def add_labels(
 
 def _standing(results: Results) -> tuple[Groups, Mask]:
     """The cases that were labelled without being drawn, and which cases are still to be had."""
-    taken = np.zeros(results.stored.height, bool)
-    for earlier in results.rounds:
-        taken[earlier.drawn] = True
-    labelled = np.any([~np.isnan(outcomes) for outcomes in results.people.values()], axis=0)
+    taken, labelled = results.drawn, results.labelled
     # A case with no answer leaves nothing to judge, unless the run has no answers and is about retrieval.
     judgeable = results.table["replied"].ne_missing(False).to_numpy()
     return np.flatnonzero(labelled & ~taken), judgeable & ~labelled & ~taken

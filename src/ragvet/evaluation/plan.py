@@ -27,11 +27,11 @@ from ragvet.judges.questions import Judge
 from ragvet.models.budget import Budget
 from ragvet.retrieval.labels import rank_labels
 from ragvet.retrieval.measures import Measure, measures_at, parse_measures
-from ragvet.settings import Settings
+from ragvet.settings import FILE, Settings
 from ragvet.store.database import Database
 from ragvet.store.datasets import load_version
 from ragvet.store.labels import load_labels
-from ragvet.store.runs import About
+from ragvet.store.runs import About, find_run, load_cases
 
 Function = str | Callable[..., Any]
 
@@ -132,6 +132,20 @@ def make_plan(request: Request, settings: Settings) -> Plan:
     )
     corpus = None if request.corpus is None else read_corpus(request.corpus)
     return Plan(name, about, cases, measures or _default_measures(cases), judges, custom, corpus, retriever, target)
+
+
+def plan_again(database: Database, settings: Settings, run_id: str) -> Plan:
+    """The plan of a stored run. Its answers are kept, and its misses are not traced again."""
+    record, stored = find_run(database, run_id)
+    about, budget = record.about, Budget(settings.budget)
+    judges = [make_judge(name, settings, budget) for name in about.judges]
+    functions = {name: load_function(settings.metrics[name]) for name in about.functions if name in settings.metrics}
+    if {j.name: fingerprint_of(j) for j in judges} != about.judges or list(functions) != about.functions:
+        raise InputError(f"The judges or metrics of {record.name or run_id} are not those in {FILE}. Evaluate it anew.")
+    by_id = load_cases(database, run_id)
+    cases, custom = [by_id[case_id] for case_id in stored["id"]], Custom(about.criteria, functions)
+    measures = parse_measures(about.measures)
+    return Plan(record.name, replace(about, notes=[]), cases, measures, judges, custom, None, None, None)
 
 
 def _read(request: Request, settings: Settings) -> tuple[list[Case], About]:

@@ -17,7 +17,7 @@ from ragvet.cases.labels import VERDICTS
 from ragvet.diagnosis.causes import with_causes
 from ragvet.evaluation.rows import OPINION
 from ragvet.stats.corrected import Corrected, correct_rate
-from ragvet.stats.estimates import Floats, Groups
+from ragvet.stats.estimates import Floats, Groups, Mask
 from ragvet.store import labels as store
 from ragvet.store.database import Database
 from ragvet.store.runs import RunRecord, find_run
@@ -51,6 +51,14 @@ class Results:
     def people(self) -> dict[str, Floats]:
         """People's verdict on each case, by name, or NaN."""
         return {name: self.consensus.outcomes(name, self.stored["content"]) for name in VERDICTS}
+
+    @cached_property
+    def labelled(self) -> Mask:
+        return np.asarray(np.any([~np.isnan(outcomes) for outcomes in self.people.values()], axis=0))
+
+    @cached_property
+    def drawn(self) -> Mask:
+        return np.isin(np.arange(self.stored.height), [at for one in self.rounds for at in one.drawn])
 
     @cached_property
     def table(self) -> pl.DataFrame:

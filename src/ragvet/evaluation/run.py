@@ -112,7 +112,10 @@ class Run:
         return [f"{self.name} is on {used}, and the eval set has moved on to {versions[-1]}."]
 
 
-def load_run(run: "Run | str | PathLike[str]") -> Run:
+RunLike = Run | str | PathLike[str]
+
+
+def load_run(run: RunLike) -> Run:
     """A stored run by its name or id, or one in a file from `export`. A Run is read afresh, with any new labels."""
     with run.database if isinstance(run, Run) else Database(load_settings().db) as database:
         run_id, name = (run.id, run.name) if isinstance(run, Run) else (str(run), None)

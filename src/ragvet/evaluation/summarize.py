@@ -96,8 +96,8 @@ def _rate(results: Results, name: str) -> Rate:
 
 def _causes(results: Results) -> list[CauseShare]:
     table = results.table
-    labelled = np.any([~np.isnan(outcomes) for outcomes in results.people.values()], axis=0)
-    usable, chances, labels = certify(results.rounds, np.where(labelled, 1.0, np.nan), np.ones(table.height, bool))
+    labelled = np.where(results.labelled, 1.0, np.nan)
+    usable, chances, labels = certify(results.rounds, labelled, np.ones(table.height, bool))
     by_people = results.table_by_people if labels >= FEWEST_TO_CORRECT else table
     counts = Counter(
         {Cause(name, detail): n for name, detail, n in table.group_by("cause", "cause_detail").len().rows()}

@@ -14,7 +14,7 @@ from ragvet.models.usage import Call, Usage, count_tokens
 # Gemini takes 100 inputs a request, and OpenAI 8,192 tokens an input.
 _MOST_TEXTS = 100
 _MOST_CHARACTERS = 4000
-_GATHERING_SECONDS = 0.1
+_GATHERING_SECONDS = 0.05
 
 
 class RemoteEmbedder:

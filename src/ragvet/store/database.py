@@ -9,6 +9,7 @@ from typing import Self
 from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, exc, inspect, make_url, text
 
 from ragvet.errors import StoreError
+from ragvet.store.schema import metadata
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 _VERSIONS = sorted(path.stem for path in (MIGRATIONS / "versions").glob("v*.py"))
@@ -70,13 +71,22 @@ class Database:
         if version is not None and version not in _VERSIONS:
             raise StoreError(f"The database at {self} was written by a newer ragvet. Upgrade ragvet to open it.")
 
-        from alembic import command
-        from alembic.config import Config
-
         with self.transaction(exclusive=True) as connection:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-            command.upgrade(config, "head")
+            if inspect(connection).has_table("ragvet_version"):
+                upgrade(connection)
+            else:  # An empty store needs no history, and Alembic is slow to import.
+                metadata.create_all(connection, checkfirst=False)
+                connection.execute(text("CREATE TABLE ragvet_version (version_num VARCHAR(32) PRIMARY KEY)"))
+                connection.execute(text("INSERT INTO ragvet_version VALUES (:newest)"), {"newest": _VERSIONS[-1]})
+
+
+def upgrade(connection: Connection, version: str = "head") -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, version)
 
 
 def _parse(written: str) -> URL:
