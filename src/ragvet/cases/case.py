@@ -1,6 +1,5 @@
 """A case: one question, with whatever is known about how it was and should be answered."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -74,8 +73,3 @@ class Case:
 def default_id(question: str, history: tuple[Turn, ...]) -> str:
     """The letter keeps a spreadsheet from reading it as a number."""
     return "q" + digest(question, history)[:11]
-
-
-def has_answers(cases: Sequence[Case]) -> bool:
-    """False for a log of retrieval alone. A system that crashed on every question did owe answers."""
-    return any(case.answer is not None for case in cases) or all(case.error for case in cases)

@@ -1,7 +1,7 @@
 """From a user's file or frame to checked cases."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,8 @@ from pydantic_core import to_jsonable_python
 from ragvet.cases import cells
 from ragvet.cases.case import Case, Passage, default_id
 from ragvet.cases.columns import Columns
-from ragvet.cases.tables import read_table
+from ragvet.cases.spool import Spool
+from ragvet.cases.tables import Table, read_table
 from ragvet.errors import InputError
 
 _READERS: dict[str, Callable[[Any], Any]] = {
@@ -38,16 +39,21 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 _FREE_TEXT = {"question", "answer"}
 
 
-def read_cases(source: object, renames: Mapping[str, str]) -> tuple[list[Case], list[str]]:
+def read_cases(source: object, renames: Mapping[str, str]) -> tuple[Spool, list[str]]:
     """Every case in the source, and notes on anything in it that was not used."""
     columns = Columns(renames)
     table = read_table(source, columns.knows)
-    cases: list[Case] = []
+    if not (cases := Spool(_cases_in(table, columns))):
+        raise InputError(f"{table.name} holds no cases. Each row needs at least a question.")
+    return cases, table.notes + columns.notes(table.name)
+
+
+def _cases_in(table: Table, columns: Columns) -> Iterator[Case]:
     row_of_id: dict[str, int] = {}
     repeats: Counter[str] = Counter()
     for number, row in table.filled_rows():
         place = f"{table.name}, row {number}"
-        fields = _read_row(row, columns, place)
+        fields = read_row(row, columns, place)
         if "id" not in fields:
             content = default_id(fields["question"], fields.get("history", ()))
             repeats[content] += 1
@@ -59,10 +65,7 @@ def read_cases(source: object, renames: Mapping[str, str]) -> tuple[list[Case], 
                 f"{place}, column '{columns.match(tuple(row)).get('id', 'id')}': row {row_of_id[fields['id']]} "
                 f"has the id '{fields['id']}' too. Make the ids unique, or rename the column to group."
             )
-        cases.append(Case(**fields))
-    if not cases:
-        raise InputError(f"{table.name} holds no cases. Each row needs at least a question.")
-    return cases, table.notes + columns.notes(table.name)
+        yield Case(**fields)
 
 
 def read_reply(reply: Mapping[str, Any], wanted: Collection[str]) -> dict[str, Any]:
@@ -72,11 +75,12 @@ def read_reply(reply: Mapping[str, Any], wanted: Collection[str]) -> dict[str, A
     row = {field: cells.native(reply[column]) for field, column in matched.items() if field in (*wanted, "context_ids")}
     if not row:
         raise InputError(f"the reply has no answer or contexts, only: {', '.join(map(str, reply))[:200]}")
-    fields = _read_row(row | {"question": "?"}, columns, "the reply")
+    fields = read_row(row | {"question": "?"}, columns, "the reply")
     return {field: value for field, value in fields.items() if field in wanted}
 
 
-def _read_row(row: dict[str, Any], columns: Columns, place: str) -> dict[str, Any]:
+def read_row(row: dict[str, Any], columns: Columns, place: str) -> dict[str, Any]:
+    """The fields of a case that the row gives."""
     try:
         matched = columns.match(tuple(row))
     except ValueError as error:

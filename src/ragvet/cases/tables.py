@@ -14,12 +14,13 @@ import polars as pl
 from pydantic_core import from_json
 
 from ragvet.cases.cells import native
-from ragvet.cases.files import MAX_BYTES, extension, read_bytes, read_text
+from ragvet.cases.files import MAX_ROW, extension, open_text, read_bytes, read_lines, read_text
 from ragvet.errors import InputError
 
 Row = tuple[int, Mapping[str, Any]]
 Grid = Iterable[Sequence[Any]]
 HEADER_WITHIN = 30
+_PEEK = 2**20
 
 
 @dataclass
@@ -51,17 +52,14 @@ def read_table(source: object, is_column: Callable[[str], bool]) -> Table:
         case ".xlsx" | ".xlsm" | ".xls":
             return _workbook(path, is_column)
         case ".parquet":
-            try:
-                return Table(str(path), _records(str(path), pl.read_parquet(read_bytes(path))))
-            except pl.exceptions.PolarsError as error:
-                raise InputError(f"{path} is not a whole Parquet file ({error}). Export it again.") from error
+            return Table(str(path), _parquet_rows(path))
     raise InputError(f"{path}: the name must end in .jsonl, .json, .csv, .tsv, .xlsx or .parquet (or that and .gz).")
 
 
 def _records(name: str, data: Any) -> Iterator[Row]:
     if isinstance(data, pl.LazyFrame):
-        data = data.collect()
-    if isinstance(data, pl.DataFrame):
+        data = (row for batch in data.collect_batches(chunk_size=2000) for row in batch.iter_rows(named=True))
+    elif isinstance(data, pl.DataFrame):
         data = data.iter_rows(named=True)
     elif hasattr(data, "iterrows"):
         data = (data.reset_index() if data.index.name not in (None, *data.columns) else data).to_dict("records")
@@ -95,18 +93,32 @@ def _from_mapping(data: Mapping[str, Any]) -> Iterable[object]:
     return [data]
 
 
-def _json_rows(path: Path) -> Iterator[Row]:
-    text = read_text(path)
+def _parquet_rows(path: Path) -> Iterator[Row]:
     try:
-        document = from_json(text)
-    except ValueError as error:
-        first = text.lstrip().partition("\n")[0].rstrip()
-        if extension(path) == ".json" and not (first.startswith("{") and first.endswith("}")):
-            raise InputError(f"{path} is not valid JSON: {error}. Mend it there.") from error
-    else:
-        yield from _records(str(path), document)
-        return
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        # Only a plain file can be read in parts.
+        frame = pl.scan_parquet(path if path.suffix == ".parquet" and path.is_file() else read_bytes(path), glob=False)
+        yield from _records(str(path), frame)
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise InputError(f"{path} is not a whole Parquet file ({error}). Export it again.") from error
+
+
+def _json_rows(path: Path) -> Iterator[Row]:
+    with open_text(path) as stream:
+        first, _, rest = stream.read(_PEEK).lstrip().replace("\r", "\n").partition("\n")
+    first = first.rstrip()
+    has_rows = first.startswith("{") and first.endswith("}")
+    if not (has_rows and rest.lstrip().startswith("{")):  # It may be one document, whatever its name says.
+        try:
+            document = from_json(read_text(path))
+        except ValueError as error:
+            if isinstance(error, InputError):
+                raise
+            if extension(path) == ".json" and not has_rows:
+                raise InputError(f"{path} is not valid JSON: {error}. Mend it there.") from error
+        else:
+            yield from _records(str(path), document)
+            return
+    for number, line in enumerate(read_lines(path), 1):
         if line := line.strip().removeprefix("\ufeff"):
             try:
                 record = from_json(line)
@@ -117,15 +129,16 @@ def _json_rows(path: Path) -> Iterator[Row]:
 
 
 def _delimited_rows(path: Path, is_column: Callable[[str], bool]) -> Iterator[Row]:
-    text = read_text(path)
-    csv.field_size_limit(MAX_BYTES - 1)
+    with open_text(path) as stream:
+        start = stream.read(100_000)
+    csv.field_size_limit(MAX_ROW)
 
     def top(separator: str) -> Grid:
-        return csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=separator, skipinitialspace=True)
+        return csv.reader(io.StringIO(start, newline=""), delimiter=separator, skipinitialspace=True)
 
     separator = max(",;\t|", key=lambda separator: _find_header(top(separator), is_column)[0])
     _, header = _find_header(top(separator), is_column)
-    grid = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
+    grid = csv.reader(read_lines(path), delimiter=separator, skipinitialspace=True, strict=True)
     number = header
     try:
         for number, row in _grid_rows(str(path), grid, header):

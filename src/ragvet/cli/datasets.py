@@ -31,7 +31,7 @@ def add(name: str, file: Path, columns: dict[str, str], as_json: bool) -> None:
 
     cases, notes = read_cases(file, load_settings().columns | columns)
     with open_store() as database:
-        _announce(add_version(database, name, cases, f"from {file.name}"), notes, as_json)
+        _announce(add_version(database, name, list(cases), f"from {file.name}"), notes, as_json)
 
 
 @dataset.command("list")

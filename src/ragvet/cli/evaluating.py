@@ -34,6 +34,7 @@ MAX_UNJUDGED = 0.1
     help="A setting of the system under test.",
 )
 @click.option("--budget", type=float, metavar="USD", help="The most to spend on LLM calls.")
+@click.option("--engine", type=click.Choice(["process", "ray"]), default="process", help="Where the local judge works.")
 @click.option("--dry-run", is_flag=True, help="Estimate calls, tokens and money, and stop.")
 @options.out
 @options.as_json

@@ -5,8 +5,10 @@ from ragvet.evaluation.ledger import Ledger
 from ragvet.evaluation.looping import run_async
 from ragvet.evaluation.plan import Request, make_plan
 from ragvet.evaluation.stages import judge_cases
+from ragvet.hashing import digest
 from ragvet.judges.questions import F, Judge, Question
 from ragvet.models.usage import Call, Usage
+from ragvet.report.progress import progress_bar
 from ragvet.settings import load_settings
 from ragvet.store.database import Database
 
@@ -15,7 +17,7 @@ class _Counter:
     def __init__(self, judge: Judge) -> None:
         self.name, self.concurrency, self.writes_text = judge.name, 256, judge.writes_text
         self._judge = judge
-        self.unanswered: dict[object, Usage] = {}
+        self.unanswered: dict[str, Usage] = {}
 
     def fingerprint(self, kind: str) -> str:
         return self._judge.fingerprint(kind)
@@ -24,7 +26,7 @@ class _Counter:
         return self._judge.estimate(question)
 
     async def ask(self, question: Question[F], log: list[Call]) -> F:
-        self.unanswered[question] = self.estimate(question)
+        self.unanswered[digest(question.kind, question)] = self.estimate(question)
         raise JudgeFailedError("dry run")
 
     async def close(self) -> None:
@@ -42,5 +44,11 @@ def estimate_usage(request: Request) -> tuple[int, Usage]:
     counters = [_Counter(judge) for judge in plan.judges]
     with Database(settings.db) as database:
         cases, ledgers = plan.with_labels(database).cases, [Ledger(database, counter) for counter in counters]
-        run_async(lambda: judge_cases(ledgers, cases, tuple(plan.custom.criteria.values())), counters)
+
+        async def count() -> None:
+            with progress_bar("Counting", len(cases) * len(ledgers)) as advance:
+                for batch in cases.batches():
+                    await judge_cases(ledgers, batch, tuple(plan.custom.criteria.values()), advance)
+
+        run_async(count, counters)
     return len(cases), sum((usage for counter in counters for usage in counter.unanswered.values()), Usage())

@@ -3,20 +3,20 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ragvet.cases.case import has_answers
+import polars as pl
+
 from ragvet.errors import JudgeDownError
-from ragvet.evaluation.ledger import Ledger
 from ragvet.evaluation.looping import run_async
 from ragvet.evaluation.plan import Function, Plan, Request, make_plan, plan_again
 from ragvet.evaluation.results import inherit_draws, recalibrate
-from ragvet.evaluation.rows import opinion_of, tabulate
+from ragvet.evaluation.rows import any_cites
 from ragvet.evaluation.run import Run
-from ragvet.evaluation.stages import collect_answers, judge_cases, trace_misses
+from ragvet.evaluation.stages import Scorer, collect_answers
 from ragvet.generation.custom import Metric
-from ragvet.retrieval.labels import label_notes, rank_labels
+from ragvet.report.progress import progress_bar
 from ragvet.settings import Settings, load_settings
 from ragvet.store.database import Database
-from ragvet.store.runs import begin_run, finish_run, id_of_run
+from ragvet.store.runs import begin_run, finish_run, id_of_run, save_cases
 
 
 def evaluate(
@@ -34,6 +34,7 @@ def evaluate(
     criteria: Mapping[str, str] = {},
     metrics: Mapping[str, Metric] = {},
     budget: float | None = None,
+    engine: str = "process",
 ) -> Run:
     """Score retrieval and generation, and name the cause of each bad answer.
 
@@ -51,6 +52,7 @@ def evaluate(
         criteria: Criteria in plain language, by name. They need an LLM judge.
         metrics: Functions of a case and its findings, by name.
         budget: The most to spend on LLM calls, in US dollars.
+        engine: Where the local judge works: "process" for here, or "ray" for a Ray cluster.
 
     Raises:
         InputError: The input cannot be used. No work has been done.
@@ -87,22 +89,18 @@ async def _pipeline(plan: Plan, database: Database, run_id: str) -> None:
     if plan.target:
         cases, kept = await collect_answers(plan.target, cases, database, run_id)
         notes += [f"Answers kept from this run's earlier try: {kept:,}. Another name asks afresh."] * bool(kept)
-        if not has_answers(cases):  # The target is a retriever.
+        if not cases.has_answers:  # The target is a retriever.
             plan = replace(plan, judges=[], about=replace(plan.about, judges={}, families={}))
-    ranked = [rank_labels(case) for case in cases]
-    notes += label_notes(cases, ranked)
 
-    ledgers = [Ledger(database, judge, run_id) for judge in plan.judges]
-    judged = await judge_cases(ledgers, cases, tuple(plan.custom.criteria.values())) if ledgers else {}
-    findings = {judge: [found for found, _ in results] for judge, results in judged.items()}
-    opinions = {judge: opinion_of(cases, ranked, findings.get(judge), plan.custom) for judge in findings or [""]}
-    traces = await trace_misses(plan, cases, list(opinions.values()), judged, ledgers, database)
+    scorer = Scorer(plan, database, run_id, cites=cases.has_answers and any_cites(cases))
+    tables, complete, done = [], True, 0
+    with progress_bar("Judging" if plan.judges else "Scoring", len(cases) * max(len(plan.judges), 1)) as advance:
+        for batch in cases.batches():
+            table, trails = await scorer.score(batch, advance)
+            save_cases(database, run_id, range(done, done := done + len(batch)), batch, trails)
+            complete &= not any(trail.failures for by_judge in trails for trail in by_judge.values())
+            tables.append(table)
 
-    # A panel goes on while half of its judges do.
-    down = [f"{one.judge.name}: {one.stopped}" for one in ledgers if one.stopped]
-    stopped = "\n".join(down) if 2 * len(down) > len(ledgers) else None
-    about = replace(
-        plan.about, measures=list(map(str, plan.measures)), notes=notes + ([] if stopped else down), stopped=stopped
-    )
-    trails = [{judge: results[at][1] for judge, results in judged.items()} for at in range(len(cases))]
-    finish_run(database, run_id, about, cases, trails, tabulate(cases, ranked, plan.measures, opinions, traces))
+    notes += scorer.labels.notes() + ([] if scorer.stopped else scorer.down)
+    about = replace(plan.about, measures=list(map(str, plan.measures)), notes=notes, stopped=scorer.stopped)
+    finish_run(database, run_id, about, pl.concat(tables), complete=complete)

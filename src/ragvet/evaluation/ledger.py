@@ -17,9 +17,13 @@ from ragvet.store.runs import Trail
 
 
 class Ledger:
-    """`stopped` says why the judge went down. From then on, stored findings are still used."""
+    """`stopped` says why the judge went down. From then on, stored findings are still used.
 
-    def __init__(self, database: Database, judge: Judge, run_id: str | None = None) -> None:
+    `private` findings are shared with no other run, so that they can be deleted with the traffic that they quote.
+    """
+
+    def __init__(self, database: Database, judge: Judge, run_id: str | None = None, *, private: bool = False) -> None:
+        self._scope = (run_id,) if private else ()
         self._run_id = run_id
         self._database = database
         self.judge = judge
@@ -38,7 +42,7 @@ class Ledger:
         return finding
 
     def key(self, question: Question[F]) -> str:
-        return digest(self.judge.fingerprint(question.kind), question.kind, question)
+        return digest(self.judge.fingerprint(question.kind), question.kind, question, *self._scope)
 
     async def judge_case(self, case: Case, criteria: tuple[str, ...] = ()) -> tuple[Findings, Trail]:
         keys = {}

@@ -35,7 +35,8 @@ def judge_pairs(pairing: Pairing, names: Sequence[str], settings: Settings) -> P
     if not all(judge.writes_text for judge in judges):
         raise InputError("Pairwise judging needs an LLM. Name one with --pairwise openai:MODEL.")
     with pairing.baseline.database as database, pairing.candidate.database as other:
-        old, new = load_cases(database, pairing.baseline.id), load_cases(other, pairing.candidate.id)
+        old = {case.id: case for case in load_cases(database, pairing.baseline.id)}
+        new = {case.id: case for case in load_cases(other, pairing.candidate.id)}
         pairs = [(old[case_id], new[case_id]) for case_id in pairing.old["id"]]
         differing = [(a, b) for a, b in pairs if a.replied and b.replied and a.answer != b.answer]
         ledgers = [Ledger(database, judge) for judge in judges]

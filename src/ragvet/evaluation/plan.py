@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from ragvet.calibration.families import family_of
-from ragvet.cases.case import Case, default_id, has_answers
+from ragvet.cases.case import default_id
 from ragvet.cases.corpus import Chunk, read_corpus
 from ragvet.cases.labels import Label, with_supplied
 from ragvet.cases.read import read_cases
+from ragvet.cases.spool import Spool
 from ragvet.datasets.versions import find_version, names_dataset
 from ragvet.errors import InputError
+from ragvet.evaluation.cluster import ClusterJudge
 from ragvet.evaluation.imports import load_function
 from ragvet.evaluation.provenance import git_commit
 from ragvet.evaluation.rows import RESERVED
@@ -53,6 +55,7 @@ class Request:
     criteria: Mapping[str, str] = field(default_factory=dict)
     metrics: Mapping[str, Metric] = field(default_factory=dict)
     budget: float | None = None
+    engine: str = "process"
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class Plan:
 
     name: str | None
     about: About
-    cases: list[Case]
+    cases: Spool
     measures: list[Measure]
     judges: list[Judge]
     custom: Custom
@@ -76,16 +79,16 @@ class Plan:
             supplied.setdefault(label.question, []).append(label)
         if not supplied:
             return self
-        cases = [
+        cases = Spool(
             reduce(with_supplied, supplied.get(default_id(case.question, case.history), ()), case)
             for case in self.cases
-        ]
+        )
         return replace(self, cases=cases, measures=self.measures or _default_measures(cases))
 
     def identify(self) -> tuple[str, str]:
         """The run's name, and a hash that is the same for runs that must have the same results."""
         about = self.about
-        inputs = [digest(case) for case in self.cases], [digest(chunk) for chunk in self.corpus or ()]
+        inputs = self.cases.hash, [digest(chunk) for chunk in self.corpus or ()]
         system = (about.target, about.commit) if self.target else None
         identity = digest(inputs, about.judges, self.measures, about.criteria, about.functions, about.system, system)
         return self.name or f"{about.source.partition('.')[0]}-{identity[:6]}", identity
@@ -101,6 +104,8 @@ def make_plan(request: Request, settings: Settings) -> Plan:
         raise InputError(f"The budget is in dollars, and cannot be {request.budget}.")
     if request.retriever and request.corpus is None:
         raise InputError("A retriever is used to trace misses in a corpus. Give the corpus too.")
+    if request.engine not in ("process", "ray"):
+        raise InputError(f"The engine is process or ray, not '{request.engine}'.")
     measures = parse_measures(_listed(request.measures) or settings.measures)
     budget = Budget(settings.budget if request.budget is None else request.budget)
     judges = [make_judge(name, settings, budget) for name in dict.fromkeys(_listed(request.judge) or settings.judge)]
@@ -110,13 +115,13 @@ def make_plan(request: Request, settings: Settings) -> Plan:
 
     everything, about = _read(request, settings)
     cases = _sample(everything, sample)
-    if not target and not has_answers(everything):
+    if not target and not everything.has_answers:
         judges = []
         if all(rank_labels(case) is None for case in cases):
             raise InputError(
                 f"{about.source} has nothing to score. Generation needs an answer column, or --target; retrieval "
                 "alone needs relevant_ids with context_ids, or evidence with contexts. Map other names with "
-                f"--column answer=NAME. Columns not in use: {', '.join(everything[0].metadata) or 'none'}."
+                f"--column answer=NAME. Columns not in use: {', '.join(next(iter(everything)).metadata) or 'none'}."
             )
     about = replace(
         about,
@@ -125,35 +130,37 @@ def make_plan(request: Request, settings: Settings) -> Plan:
         criteria=dict(custom.criteria),
         functions=list(custom.functions),
         sampled_from=None if cases is everything else len(everything),
-        must_pass_left_out=sum(bool(c.must_pass) for c in everything) - sum(bool(c.must_pass) for c in cases),
+        must_pass_left_out=everything.must_pass - cases.must_pass,
         target=target.name if target else None,
         commit=git_commit(),
         system={key: str(value) for key, value in {**settings.system, **request.system}.items()},
     )
     corpus = None if request.corpus is None else read_corpus(request.corpus)
+    if request.engine == "ray":
+        judges = [ClusterJudge(settings.models) if judge.name == "local" else judge for judge in judges]
     return Plan(name, about, cases, measures or _default_measures(cases), judges, custom, corpus, retriever, target)
 
 
 def plan_again(database: Database, settings: Settings, run_id: str) -> Plan:
     """The plan of a stored run. Its answers are kept, and its misses are not traced again."""
-    record, stored = find_run(database, run_id)
+    record = find_run(database, run_id)[0]
     about, budget = record.about, Budget(settings.budget)
     judges = [make_judge(name, settings, budget) for name in about.judges]
     functions = {name: load_function(settings.metrics[name]) for name in about.functions if name in settings.metrics}
     if {j.name: fingerprint_of(j) for j in judges} != about.judges or list(functions) != about.functions:
         raise InputError(f"The judges or metrics of {record.name or run_id} are not those in {FILE}. Evaluate it anew.")
-    by_id = load_cases(database, run_id)
-    cases, custom = [by_id[case_id] for case_id in stored["id"]], Custom(about.criteria, functions)
+    cases, custom = Spool(load_cases(database, run_id)), Custom(about.criteria, functions)
     measures = parse_measures(about.measures)
     return Plan(record.name, replace(about, notes=[]), cases, measures, judges, custom, None, None, None)
 
 
-def _read(request: Request, settings: Settings) -> tuple[list[Case], About]:
+def _read(request: Request, settings: Settings) -> tuple[Spool, About]:
     data = request.data
     if isinstance(data, str | PathLike) and names_dataset(str(data)):
         with Database(settings.db) as database:
             version = find_version(database, str(data))
-            return load_version(database, version), About(version.name, dataset=str(version), dataset_hash=version.hash)
+            about = About(version.name, dataset=str(version), dataset_hash=version.hash)
+            return Spool(load_version(database, version)), about
     cases, notes = read_cases(data, settings.columns | dict(request.columns))
     return cases, About(Path(data).name if isinstance(data, str | PathLike) else "python", notes=notes)
 
@@ -172,17 +179,17 @@ def family_of_judge(judge: str, settings: Settings) -> str | None:
     return None if judge == "local" else family_of((written and (written.family or written.model)) or judge)
 
 
-def _default_measures(cases: Sequence[Case]) -> list[Measure]:
-    return measures_at(1, 3, 5, 10) if any(case.relevant_ids or case.evidence for case in cases) else []
+def _default_measures(cases: Spool) -> list[Measure]:
+    return measures_at(1, 3, 5, 10) if cases.labelled else []
 
 
 def _listed(names: str | Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _sample(cases: list[Case], size: int | None) -> list[Case]:
+def _sample(cases: Spool, size: int | None) -> Spool:
     """Drawn by a hash of the id: a larger sample holds a smaller one, and two systems' logs give the same cases."""
     if size is None or size >= len(cases):
         return cases
-    drawn = heapq.nsmallest(size, range(len(cases)), key=lambda index: digest("sample", cases[index].id))
-    return [cases[index] for index in sorted(drawn)]
+    last = heapq.nsmallest(size, (digest("sample", case.id) for case in cases))[-1]
+    return Spool(case for case in cases if digest("sample", case.id) <= last)

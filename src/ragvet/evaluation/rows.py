@@ -1,7 +1,7 @@
 """The stored table of a run: a row for each case, with what its labels and each judge say, before any calibration."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -78,11 +78,19 @@ def tabulate(
     )
 
 
+def any_cites(cases: Iterable[Case]) -> bool:
+    """Citations are scored only in a run where some answer has one."""
+    return any(s.citations for case in cases if case.answer for s in read_answer(case.answer, case.contexts or ()))
+
+
 def opinion_of(
-    cases: Sequence[Case], ranked: Sequence[Ranked | None], findings: Sequence[Findings] | None, custom: Custom
+    cases: Sequence[Case],
+    ranked: Sequence[Ranked | None],
+    findings: Sequence[Findings] | None,
+    custom: Custom,
+    cites: bool,
 ) -> pl.DataFrame:
     """One judge's scores and facts. `findings` is None when there are no answers, and so nothing was judged."""
-    cites = any(s.citations for case in cases if case.answer for s in read_answer(case.answer, case.contexts or ()))
     rows = []
     for position, (case, labels) in enumerate(zip(cases, ranked, strict=True)):
         found, row = findings[position] if findings else Findings(), dict[str, Any]()

@@ -2,9 +2,10 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Protocol
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
@@ -12,37 +13,35 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 _SECONDS_BETWEEN_LINES = 30
 
 
+class Advance(Protocol):
+    def __call__(self, steps: int = 1, more: int = 0) -> None:
+        """Some steps are done, and `more` have been found to do."""
+
+
 @contextmanager
-def progress_bar(title: str, total: int) -> Iterator[Callable[[], None]]:
-    """Yields the function to call after each step."""
+def progress_bar(title: str, total: int) -> Iterator[Advance]:
     console = Console(stderr=True)
     columns = (title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left")
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, speed_estimate_period=120)
-    task = bar.add_task(title, total=total)
-    if console.is_terminal or console.is_jupyter:
+    task_id = bar.add_task(title, total=total)
+    task, live, last_line = bar.tasks[0], console.is_terminal or console.is_jupyter, time.monotonic()
 
-        def show() -> None:
-            # Not before the first step is done, as models may be downloading with bars of their own.
-            bar.start()
-            bar.advance(task)
-
-        console.print(f"{title}: {total:,} to do", style="dim", highlight=False)
-        try:
-            yield show
-        finally:
-            bar.stop()
-        return
-
-    last_line = time.monotonic()
-
-    def advance() -> None:
+    def advance(steps: int = 1, more: int = 0) -> None:
         nonlocal last_line
-        bar.advance(task)
-        if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES and (left := bar.tasks[0].time_remaining):
+        task.total = (task.total or 0) + more
+        bar.advance(task_id, steps)
+        if live:  # Not before the first step is done, as models may be downloading with bars of their own.
+            bar.start()
+        elif time.monotonic() - last_line > _SECONDS_BETWEEN_LINES and (left := task.time_remaining):
             last_line = time.monotonic()
             print(
-                f"{title}: {bar.tasks[0].completed:,.0f} of {total:,}, {timedelta(seconds=left)} left",
-                file=sys.stderr,
+                f"{title}: {task.completed:,.0f} of {task.total:,.0f}, {timedelta(seconds=left)} left", file=sys.stderr
             )
 
-    yield advance
+    if live:
+        console.print(f"{title}: {total:,} to do", style="dim", highlight=False)
+    try:
+        yield advance
+    finally:
+        if live:
+            bar.stop()

@@ -101,24 +101,38 @@ def _lack(case: Case) -> str:
     return "no context_ids" if case.relevant_ids and case.contexts else "no contexts"
 
 
-def label_notes(cases: Sequence[Case], ranked: Sequence[Ranked | None]) -> list[str]:
-    """What suggests that the labels, and not the retriever, are at fault."""
-    labelled = [(case, labels) for case, labels in zip(cases, ranked, strict=True) if labels]
-    notes = []
-    if empty := sum(not case.contexts for case, _ in labelled):
-        notes.append(f"Labelled cases that retrieved nothing, scored zero: {empty:,}.")
-    if unusable := sum(r is None and bool(c.relevant_ids or c.evidence) for c, r in zip(cases, ranked, strict=True)):
-        notes.append(
-            f"Cases whose labels could not be used: {unusable:,}. relevant_ids need the passages' ids, "
-            "and evidence needs their text."
+class LabelCheck:
+    """Gathers, batch by batch, what suggests that the labels and not the retriever are at fault."""
+
+    def __init__(self) -> None:
+        self._empty = self._unusable = 0
+        self._matched = False
+        self._mismatch: str | None = None
+
+    def add(self, cases: Sequence[Case], ranked: Sequence[Ranked | None]) -> None:
+        labelled = [(case, labels) for case, labels in zip(cases, ranked, strict=True) if labels]
+        self._empty += sum(not case.contexts for case, _ in labelled)
+        self._unusable += sum(
+            r is None and bool(c.relevant_ids or c.evidence) for c, r in zip(cases, ranked, strict=True)
         )
-    retrieving = [case for case, _ in labelled if case.contexts]
-    if retrieving and not any(rank for _, labels in labelled for _, rank in labels):
-        seen = {name for case in cases for passage in case.contexts or () for name in (passage.id, passage.doc_id)}
-        case = retrieving[0]
-        first = (case.contexts or ())[0]
-        if case.evidence and first.text:
-            notes.insert(0, mismatch_note(case.evidence[0], first.text))
-        elif not any(name in seen for case in retrieving for name in case.relevant_ids):
-            notes.insert(0, mismatch_note(next(iter(case.relevant_ids)), first.id or first.doc_id or ""))
-    return notes
+        self._matched = self._matched or any(rank for _, labels in labelled for _, rank in labels)
+        if (retrieving := [case for case, _ in labelled if case.contexts]) and not self._matched:
+            seen = {name for case in cases for passage in case.contexts or () for name in (passage.id, passage.doc_id)}
+            case = retrieving[0]
+            first = (case.contexts or ())[0]
+            if case.evidence and first.text:
+                self._mismatch = mismatch_note(case.evidence[0], first.text)
+            else:
+                self._matched = any(name in seen for case in retrieving for name in case.relevant_ids)
+                self._mismatch = mismatch_note(next(iter(case.relevant_ids), ""), first.id or first.doc_id or "")
+
+    def notes(self) -> list[str]:
+        notes = [self._mismatch] if self._mismatch and not self._matched else []
+        if self._empty:
+            notes.append(f"Labelled cases that retrieved nothing, scored zero: {self._empty:,}.")
+        if self._unusable:
+            notes.append(
+                f"Cases whose labels could not be used: {self._unusable:,}. relevant_ids need the passages' ids, "
+                "and evidence needs their text."
+            )
+        return notes

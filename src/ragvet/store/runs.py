@@ -3,9 +3,8 @@
 import io
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Literal
 
 import polars as pl
@@ -92,22 +91,25 @@ def begin_run(database: Database, name: str, identity: str, cases: int, about: A
         return run_id
 
 
-def finish_run(
-    database: Database, run_id: str, about: About, cases: Sequence[Case], trails: Sequence[Trails], scores: pl.DataFrame
+def save_cases(
+    database: Database, run_id: str, positions: Sequence[int], cases: Sequence[Case], trails: Sequence[Trails]
 ) -> None:
+    """They replace whatever the run held at those positions."""
+    rows = [
+        {"run_id": run_id, "position": position, "case_id": case.id, "body": _json(case), "trails": _json(trail)}
+        for position, case, trail in zip(positions, cases, trails, strict=True)
+    ]
+    with database.transaction(exclusive=True) as connection:
+        connection.execute(delete(run_cases).where(run_cases.c.run_id == run_id, run_cases.c.position.in_(positions)))
+        connection.execute(insert(run_cases), rows)
+
+
+def finish_run(database: Database, run_id: str, about: About, scores: pl.DataFrame, *, complete: bool = True) -> None:
     parquet = io.BytesIO()
     scores.write_parquet(parquet)
-    rows = (
-        {"run_id": run_id, "position": position, "case_id": case.id, "body": _json(case), "trails": _json(trail)}
-        for position, (case, trail) in enumerate(zip(cases, trails, strict=True))
-    )
-    incomplete = any(trail.failures for by_judge in trails for trail in by_judge.values())
-    status = "stopped" if about.stopped else "incomplete" if incomplete else "done"
-    values = {"status": status, "about": _json(about), "scores": parquet.getvalue()}
-    with database.transaction(exclusive=True) as connection:
-        connection.execute(delete(run_cases).where(run_cases.c.run_id == run_id))
-        while batch := list(islice(rows, 2000)):
-            connection.execute(insert(run_cases), batch)
+    status = "stopped" if about.stopped else "done" if complete else "incomplete"
+    values = {"status": status, "about": _json(about), "cases": scores.height, "scores": parquet.getvalue()}
+    with database.transaction() as connection:
         connection.execute(update(runs).where(runs.c.id == run_id).values(values))
 
 
@@ -141,10 +143,18 @@ def load_case(database: Database, run_id: str, case_id: str) -> tuple[Case, Trai
     return case_from_json(row.body), trails_from_json(row.trails)
 
 
-def load_cases(database: Database, run_id: str) -> dict[str, Case]:
-    with database.transaction() as connection:
-        bodies = connection.scalars(select(run_cases.c.body).where(run_cases.c.run_id == run_id))
-        return {case.id: case for case in map(case_from_json, bodies)}
+def load_cases(database: Database, run_id: str, ids: Collection[str] | None = None) -> Iterator[Case]:
+    """In the run's order, and a page at a time, so that no transaction stays open."""
+    query = select(run_cases.c.position, run_cases.c.body).where(run_cases.c.run_id == run_id)
+    query = query if ids is None else query.where(run_cases.c.case_id.in_(ids))
+    last = -1
+    while True:
+        with database.transaction() as connection:
+            rows = connection.execute(query.where(run_cases.c.position > last).order_by("position").limit(2000)).all()
+        if not rows:
+            return
+        last = rows[-1].position
+        yield from (case_from_json(row.body) for row in rows)
 
 
 def _record(row: Row[*tuple[object, ...]]) -> RunRecord:
