@@ -2,12 +2,14 @@ import json
 import os
 import secrets
 import sys
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import psycopg
 import pytest
 from mock_llm import MockLlm
+from served import Server
 
 from ragvet.cli import main
 
@@ -113,3 +115,10 @@ def system_module(monkeypatch):
     monkeypatch.delitem(sys.modules, "system", raising=False)
     yield lambda source: Path("system.py").write_text(source)
     sys.modules.pop("system", None)
+
+
+@pytest.fixture
+def serve():
+    """Starts `ragvet serve` as a process of its own, with the working folder's settings."""
+    with ExitStack() as stack:
+        yield lambda *options, **env: stack.enter_context(Server(*options, **env))

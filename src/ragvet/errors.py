@@ -13,6 +13,14 @@ class InputError(RagvetError, ValueError):
     """A file, frame, option or setting cannot be used as it is."""
 
 
+class NotFoundError(InputError):
+    """Nothing in the store has that name."""
+
+
+class ConflictError(InputError):
+    """The request is sound, and the state that things are in does not allow it."""
+
+
 class StoreError(RagvetError):
     """The database cannot be opened, read or written."""
 

@@ -2,8 +2,10 @@
 
 import os
 import tomllib
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Self
+from re import Pattern
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -11,6 +13,7 @@ from pydantic import (
     ConfigDict,
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     ValidationError,
     model_validator,
@@ -23,6 +26,11 @@ OPENAI = "https://api.openai.com/v1"
 Address = Annotated[str, Field(pattern=r"^https?://")]
 Variable = Annotated[str, Field(pattern=r"^[A-Z][A-Z0-9_]*$")]
 Concurrency = Annotated[int, Field(ge=1, le=1000)]
+NAME = r"^\w[\w.-]{0,99}$"
+Name = Annotated[str, Field(pattern=NAME)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Hours = Annotated[float, Field(ge=0, le=100_000)]
+Guarded = Literal["satisfaction", "follow_up", "rephrase", "negative_feedback", "handoff", "quality", "error"]
 Names = Annotated[list[str], BeforeValidator(lambda v: [s.strip() for s in v.split(",")] if isinstance(v, str) else v)]
 
 
@@ -75,7 +83,71 @@ class GateSettings(Section):
     margins: dict[str, PositiveFloat] = {}
     floors: dict[str, float] = {}
     lower_is_better: list[str] = []
-    min_judged: Annotated[float, Field(ge=0, le=1)] = 0.9
+    min_judged: Share = 0.9
+
+
+class LiveSettings(Section):
+    """`per_hour` is how many interactions to judge. `dataset` is the eval set that traffic is held against."""
+
+    per_hour: NonNegativeInt = 300
+    follow_up_seconds: PositiveFloat = 120
+    mask: list[Literal["phone", "email", "card", "resident"]] = ["phone", "email", "card", "resident"]
+    patterns: dict[Name, Pattern[str]] = {}
+    retention_days: PositiveFloat | None = None
+    dataset: str | None = None
+    refresh_days: PositiveFloat | None = None
+    stale_labels_days: PositiveFloat = 30
+
+    @model_validator(mode="after")
+    def _names_what_to_refresh(self) -> Self:
+        if self.refresh_days and not self.dataset:
+            raise ValueError("refresh_days needs dataset, the name of the eval set to refresh")
+        return self
+
+
+class StageSettings(Section):
+    """`users` have the primary metric and are on the candidate. The default deadline follows the forecast."""
+
+    share: Annotated[float, Field(gt=0, le=0.5)]
+    users: Annotated[int, Field(ge=1, le=10**9)]
+    hours: Hours = 1
+    deadline_hours: Annotated[Hours, Field(gt=0)] | None = None
+
+
+CAP = 0.25
+"""The most traffic that a candidate gets while the judge cannot vouch for it."""
+
+
+class Policy(Section):
+    stages: Annotated[list[StageSettings], Field(min_length=1, max_length=20)] = [
+        StageSettings(share=0.05, users=30),
+        StageSettings(share=0.25, users=200),
+        StageSettings(share=0.5, users=100),
+    ]
+    primary: Guarded = "satisfaction"
+    margin: Annotated[float, Field(ge=0.001, lt=1)] = 0.05
+    guardrails: list[Guarded] = ["satisfaction", "rephrase", "negative_feedback", "handoff", "quality", "error"]
+    online_wins: bool = True
+    review_cases: Annotated[int, Field(ge=1, le=1000)] = 30
+    review_failures: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    review_hours: Annotated[Hours, Field(gt=0)] = 48
+
+    @model_validator(mode="after")
+    def _ramps_up(self) -> Self:
+        if any(later.share <= earlier.share for earlier, later in pairwise(self.stages)):
+            raise ValueError("each stage's share must be larger than the one before")
+        if self.stages[0].share > CAP:
+            raise ValueError(f"the first stage's share is at most {CAP}")
+        return self
+
+
+class ServiceSettings(Section):
+    """The evaluator's own objectives, which are measured over the last `window_seconds`."""
+
+    availability: Share = 0.9
+    judged: Share = 0.9
+    verdict_seconds: PositiveFloat = 300
+    window_seconds: PositiveFloat = 600
 
 
 class Settings(Section):
@@ -91,6 +163,9 @@ class Settings(Section):
     targets: dict[str, TargetSettings] = {}
     system: dict[str, str | int | float | bool] = {}
     gate: GateSettings = GateSettings()
+    live: LiveSettings = LiveSettings()
+    release: Policy = Policy()
+    service: ServiceSettings = ServiceSettings()
 
 
 def load_settings() -> Settings:

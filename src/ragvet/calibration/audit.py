@@ -8,7 +8,7 @@ import numpy as np
 
 from ragvet.calibration.calibrator import FEWEST_LABELS, Examples, features_of
 from ragvet.stats import logistic
-from ragvet.stats.estimates import Estimate, Floats, Groups, bounded_interval, critical, spread_of
+from ragvet.stats.estimates import Estimate, Floats, Groups, bounded_interval, critical, estimate_mean, spread_of
 
 _RESAMPLES = 1000
 # A verdict accepted without review should be wrong at most this often, and that claim itself this often.
@@ -37,7 +37,7 @@ class Trust:
 def agreement(chances: Floats, passed: Floats, weights: Floats, groups: Groups) -> dict[str, Estimate]:
     """Precision and recall are for catching failures. Intervals come from resampling whole groups."""
     flagged, failed = chances < 0.5, passed == 0
-    bins = np.minimum((chances * 5).astype(int), 4)
+    bins = _bins(chances)
     cells = [flagged & failed, flagged & ~failed, ~flagged & failed, ~flagged & ~failed]
     cells += [(bins == number) * (chances - passed) for number in range(5)]
     index = np.unique(groups, return_inverse=True)[1]
@@ -54,6 +54,20 @@ def agreement(chances: Floats, passed: Floats, weights: Floats, groups: Groups) 
         if math.isfinite(point := float(value)):
             estimates[name] = Estimate(point, min(low, point), max(high, point), len(passed))
     return estimates
+
+
+def calibration_curve(chances: Floats, passed: Floats, weights: Floats) -> list[tuple[float, Estimate]]:
+    """For each band of the judge's probabilities: their mean, and how often people passed those answers."""
+    bands = (_bins(chances) == number for number in range(5))
+    return [
+        (float(np.average(chances[band], weights=weights[band])), estimate_mean(passed[band], weights=weights[band]))
+        for band in bands
+        if band.any()
+    ]
+
+
+def _bins(chances: Floats) -> Groups:
+    return np.asarray(np.minimum((chances * 5).astype(int), 4))
 
 
 def _measures(totals: Floats) -> dict[str, Floats]:

@@ -1,9 +1,12 @@
 """A case: one question, with whatever is known about how it was and should be answered."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ragvet.hashing import digest
+
+OUTPUTS = ("rewritten_query", "contexts", "extra_context", "answer", "model", "error", "latency_ms", "thumbs")
+"""The fields that say how a system met a case."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +51,17 @@ class Case:
         return self.error is None and bool(self.answer and self.answer.strip())
 
     @property
+    def is_core(self) -> bool:
+        return bool(self.must_pass) or "core" in map(str.casefold, self.tags)
+
+    @property
     def has_retrieval_data(self) -> bool:
         return self.contexts is not None or self.extra_context is not None
+
+    def unanswered(self) -> "Case":
+        """The test that the case sets, without how a system met it."""
+        cleared: dict[str, Any] = dict.fromkeys(OUTPUTS)
+        return replace(self, **cleared)
 
     @property
     def content_hash(self) -> str:

@@ -8,13 +8,25 @@ import sys
 
 import click
 
-from ragvet.cli import comparing, datasets, doctor, evaluating, labelling, reading
+from ragvet.cli import (
+    comparing,
+    datasets,
+    doctor,
+    evaluating,
+    experiments,
+    labelling,
+    reading,
+    releases,
+    serving,
+    traffic,
+)
 from ragvet.cli.output import say
 from ragvet.errors import RagvetError
 
 _COMMANDS = [
     *(evaluating.evaluate, evaluating.retrieval, reading.runs, reading.show, reading.export),
     *(comparing.compare, comparing.gate, labelling.labels, labelling.audit, datasets.dataset, doctor.doctor),
+    *(serving.serve, serving.token, traffic.traffic, experiments.experiment, releases.release, releases.alerts),
 ]
 
 

@@ -1,6 +1,7 @@
 """The commands that hold one run against another."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -16,12 +17,14 @@ from ragvet.errors import InputError
 @click.option(
     "--pairwise", multiple=True, metavar="JUDGE", help="Also ask this LLM which answer is better. Repeatable."
 )
+@options.html
+@options.language
 @options.as_json
-def compare(baseline: str, candidate: str, shared: bool, pairwise: tuple[str, ...], as_json: bool) -> None:
+def compare(baseline: str, candidate: str, as_json: bool, **asked: Any) -> None:
     """Show what changed between two runs, and which layer moved."""
     from ragvet.evaluation.compare import compare
 
-    present(compare(baseline, candidate, shared=shared, pairwise=pairwise), as_json)
+    present(compare(baseline, candidate, **asked), as_json)
 
 
 @click.command()

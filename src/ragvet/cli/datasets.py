@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ragvet.cli import options
-from ragvet.cli.output import open_store, print_json, print_rows, say, timestamp
+from ragvet.cli.output import configured, open_store, present, print_json, print_rows, say, timestamp
 
 if TYPE_CHECKING:
     from ragvet.store.datasets import Version
@@ -84,7 +84,7 @@ def export(version: str, file: Path) -> None:
 @dataset.command()
 @click.argument("version")
 def delete(version: str) -> None:
-    """Delete one version, unless a run uses it."""
+    """Delete one version, unless a run or a running experiment uses it."""
     from ragvet.datasets.versions import find_version
     from ragvet.store.datasets import delete_version
 
@@ -127,6 +127,40 @@ def generate(name: str, source: Path, count: int, judge: str | None, as_json: bo
     version, rejected = generate_dataset(name, source, count, judge)
     notes = [f"Drafts rejected because {reason}: {number:,}." for reason, number in rejected.most_common()]
     _announce(version, [*notes, "The cases are model-written. Read some before you rely on them."], as_json)
+
+
+@dataset.command()
+@click.argument("version")
+@click.option("--days", type=click.FloatRange(0, 3650, min_open=True), default=7, show_default=True)
+@options.as_json
+def drift(version: str, days: float, as_json: bool) -> None:
+    """Show how much of recent traffic the set does not cover, and which topics."""
+    from ragvet.online.drift import measure_drift
+
+    with configured() as (database, settings):
+        present(measure_drift(database, settings, version, days), as_json)
+
+
+@dataset.command()
+@click.argument("name")
+@click.option(
+    "-n", "count", type=click.IntRange(1, 2000), help="The most cases to add. The default is a fifth of the set."
+)
+@click.option("--experiment", help="Add only what failed on this experiment's or release's candidate.")
+@options.as_json
+def refresh(name: str, count: int | None, experiment: str | None, as_json: bool) -> None:
+    """Make the set's next version from traffic. Core cases are kept, and new ones are queued for references."""
+    from ragvet.online.refresh import refresh_dataset
+
+    with configured() as (database, settings):
+        made = refresh_dataset(database, settings, name, count, experiment)
+    if as_json:
+        print_json(_row(made.version) | {"added": made.added, "retired": made.retired, "queue": made.queue})
+    elif made.queue:
+        say(f"{made.version}: {made.version.cases:,} cases, with {made.added:,} added and {made.retired:,} retired.")
+        say(f"Give them references in the app, or: ragvet labels next {made.queue} -n {made.added} --out new.xlsx")
+    else:
+        say(f"{made.version} stays, as traffic has nothing to add to it.")
 
 
 def _row(version: "Version") -> dict[str, object]:

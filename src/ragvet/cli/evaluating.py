@@ -37,13 +37,17 @@ MAX_UNJUDGED = 0.1
 @click.option("--engine", type=click.Choice(["process", "ray"]), default="process", help="Where the local judge works.")
 @click.option("--dry-run", is_flag=True, help="Estimate calls, tokens and money, and stop.")
 @options.out
+@options.html
+@options.language
 @options.as_json
-def evaluate(dry_run: bool, out: Path | None, as_json: bool, **asked: Any) -> None:
+def evaluate(
+    dry_run: bool, out: Path | None, html: Path | None, language: str | None, as_json: bool, **asked: Any
+) -> None:
     """Score retrieval and generation, and rank the causes of bad answers."""
     from ragvet.evaluation.dry_run import estimate_usage
     from ragvet.evaluation.evaluate import carry_out
     from ragvet.evaluation.plan import Request
-    from ragvet.report.files import check_destination
+    from ragvet.report.files import HTML, check_destination
 
     request = Request(**asked)
     if dry_run:
@@ -55,10 +59,14 @@ def evaluate(dry_run: bool, out: Path | None, as_json: bool, **asked: Any) -> No
         return
     if out:
         check_destination(out, Path(asked["data"]), asked["corpus"] or Path(asked["data"]))
+    if html:
+        check_destination(html, formats=HTML)
     run = carry_out(request)
     print_run(run, as_json)
     if out:
         run.write(out)
+    if html:
+        run.write_html(html, language)
     summary = run.summary
     if summary.stopped or summary.judge_failed > MAX_UNJUDGED * summary.cases:
         raise JudgeDownError(

@@ -30,4 +30,8 @@ measures = click.option(
     multiple=True,
     help="recall@k, hit_rate@k, precision@k, mrr, ndcg@k or map. Repeatable.",
 )
+html = click.option("--html", type=PATH, help="Write a report that can be sent as one file.")
+language = click.option(
+    "--language", type=click.Choice(["en", "ko"]), help="The report's. The default follows the questions."
+)
 shared = click.option("--shared", is_flag=True, help="Use only the cases that both runs have.")

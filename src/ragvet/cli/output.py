@@ -2,7 +2,8 @@
 
 import json
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from ragvet.report.text import printable
 if TYPE_CHECKING:
     from ragvet.evaluation.run import Run
     from ragvet.report.screen import Printable
+    from ragvet.settings import Settings
     from ragvet.store.database import Database
 
 
@@ -21,6 +23,14 @@ def open_store() -> "Database":
     from ragvet.store.database import Database
 
     return Database(load_settings().db)
+
+
+@contextmanager
+def configured() -> Iterator[tuple["Database", "Settings"]]:
+    from ragvet.settings import load_settings
+
+    with open_store() as database:
+        yield database, load_settings()
 
 
 def timestamp(seconds: float) -> str:

@@ -35,8 +35,12 @@ def runs(as_json: bool) -> None:
 @click.option("--case", metavar="ID", help="Open one case.")
 @click.option("--calls", is_flag=True, help="With --case, print its LLM prompts and replies.")
 @options.out
+@options.html
+@options.language
 @options.as_json
-def show(run: str, case: str | None, calls: bool, out: Path | None, as_json: bool) -> None:
+def show(
+    run: str, case: str | None, calls: bool, out: Path | None, html: Path | None, language: str | None, as_json: bool
+) -> None:
     """Print a run, or one of its cases. RUN is a name, an id, or a file from `export`."""
     from ragvet.evaluation.run import load_run
     from ragvet.report.files import check_destination
@@ -47,6 +51,8 @@ def show(run: str, case: str | None, calls: bool, out: Path | None, as_json: boo
     if out:
         check_destination(out, Path(run))
         stored.write(out)
+    if html:
+        stored.write_html(html, language)
     if case is None:
         print_run(stored, as_json)
     elif calls:

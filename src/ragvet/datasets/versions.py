@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
-from ragvet.cases.case import Case
+from ragvet.cases.case import Case, default_id
 from ragvet.errors import InputError
 from ragvet.hashing import digest
 from ragvet.store.database import Database
-from ragvet.store.datasets import Version, list_versions, save_version
+from ragvet.store.datasets import Version, list_versions, load_version, save_version
 
 _NAME = r"\w[\w-]{0,99}"
 
@@ -37,6 +37,18 @@ def add_version(database: Database, name: str, cases: Sequence[Case], note: str)
     """The hash ignores the order of the cases, so sorting a file makes no new version."""
     check_name(name)
     return save_version(database, name, digest(sorted(map(digest, cases))), cases, note)
+
+
+def add_case(database: Database, name: str, case: Case, note: str) -> Version:
+    """The set's next version, with one more case, unless it has that question already. The set may be new."""
+    with database.transaction(exclusive=True):
+        versions = [version for version in list_versions(database) if version.name == name]
+        cases = load_version(database, versions[-1]) if versions else []
+        if any((old.question, old.history) == (case.question, case.history) for old in cases):
+            return versions[-1]
+        if any(old.id == case.id for old in cases):
+            case = replace(case, id=default_id(case.question, case.history))
+        return add_version(database, name, [*cases, case], note)
 
 
 def find_version(database: Database, reference: str) -> Version:

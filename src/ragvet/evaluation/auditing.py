@@ -8,7 +8,7 @@ from ragvet.calibration.training import gather_examples
 from ragvet.cases.labels import VERDICTS
 from ragvet.errors import InputError
 from ragvet.evaluation.results import Results, recalibrate
-from ragvet.evaluation.run import RunLike, load_run
+from ragvet.evaluation.run import Run, RunLike, load_run
 from ragvet.report.audit import Audit, JudgeAudit
 from ragvet.stats.estimates import Estimate, Floats, Mask
 from ragvet.store.labels import load_preferences
@@ -20,11 +20,15 @@ _ENOUGH_DRAWN = 30
 def audit(run: RunLike) -> Audit:
     """Each judge's agreement with people and its biases, and which verdicts need no review."""
     run = load_run(run)
-    about = run.results.record.about
+    with run.database as database:
+        return audit_of(Run(database, recalibrate(database, run.id, run.results), run.name))
+
+
+def audit_of(run: Run) -> Audit:
+    results, about = run.results, run.results.record.about
     if not about.judges:
         raise InputError(f"The run '{run.name}' has no answers, so no judge took part in it.")
     with run.database as database:
-        results = recalibrate(database, run.id)
         examples = gather_examples(database, about.fingerprint, results.consensus)
         picks = {judge: load_preferences(database, fingerprint) for judge, fingerprint in about.judges.items()}
     samples = {name: _sample(results, name) for name in DIMENSIONS if not np.isnan(results.people[name]).all()}
@@ -61,19 +65,20 @@ def _audit_judge(
         "self": results.panel.own_family[:, column].astype(np.float64),
     }
     level = _FALSE_ALARMS / max(len(samples) * (1 + bool(traits["self"].any())) + bool(picks), 1)
-    agreement, biases = {}, {}
+    agreement, curves, biases = {}, {}, {}
     for name, (chosen, weights, _) in samples.items():
         chances = results.panel.column(f"p_{name}")[:, column]
         if (rows := chosen & ~np.isnan(chances)).any():
             known = results.people[name][rows]
             agreement[name] = measures.agreement(chances[rows], known, weights[rows], results.groups[rows])
+            curves[name] = measures.calibration_curve(chances[rows], known, weights[rows])
             judged = (chances[rows] >= 0.5).astype(np.float64)
             for trait, values in traits.items():
                 if found := measures.bias(judged, known, values[rows], weights[rows], results.groups[rows], level):
                     biases[f"{trait}/{name}"] = found
     if position := measures.position_bias(picks, level):
         biases["position"] = position
-    return JudgeAudit.of(judge, agreement, biases)
+    return JudgeAudit.of(judge, agreement, curves, biases)
 
 
 def _trust(results: Results, name: str) -> measures.Trust:

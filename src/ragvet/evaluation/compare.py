@@ -1,20 +1,31 @@
 """What changed between two runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
 
 import polars as pl
 
 from ragvet.diagnosis.tree import PASS, SMALL_TALK
 from ragvet.evaluation.pairing import Measured, Pairing
 from ragvet.evaluation.pairwise import judge_pairs
-from ragvet.evaluation.run import RunLike, load_run
+from ragvet.evaluation.run import Run, RunLike, load_run
 from ragvet.evaluation.summarize import UNRANKED
+from ragvet.report.case import CaseReport
 from ragvet.report.comparison import Change, Comparison, Moved
 from ragvet.settings import load_settings
 from ragvet.stats.paired import Paired
 
 
-def compare(baseline: RunLike, candidate: RunLike, *, shared: bool = False, pairwise: Sequence[str] = ()) -> Comparison:
+def compare(
+    baseline: RunLike,
+    candidate: RunLike,
+    *,
+    shared: bool = False,
+    pairwise: Sequence[str] = (),
+    html: str | PathLike[str] | None = None,
+    language: str | None = None,
+) -> Comparison:
     """Paired differences, candidate minus baseline.
 
     Args:
@@ -22,9 +33,21 @@ def compare(baseline: RunLike, candidate: RunLike, *, shared: bool = False, pair
         candidate: The same.
         shared: Compare only the cases that both runs have, where otherwise a difference is refused.
         pairwise: LLM judges that also say which answer to each question is better.
+        html: A file to write the comparison to, as a report that needs no other file.
+        language: The report's, "en" or "ko". By default it is that of the questions.
     """
     pairing = Pairing(load_run(baseline), load_run(candidate), shared)
-    return describe(pairing, [pairwise] if isinstance(pairwise, str) else pairwise)
+    comparison = describe(pairing, [pairwise] if isinstance(pairwise, str) else pairwise)
+    if html:
+        from ragvet.report.html.files import MOST_CASES, write_comparison_report
+
+        pairs = side_by_side(pairing.baseline, pairing.candidate, comparison.broken[: MOST_CASES // 2])
+        write_comparison_report(comparison, pairs, Path(html), language)
+    return comparison
+
+
+def side_by_side(baseline: Run, candidate: Run, moved: Sequence[Moved]) -> Iterator[tuple[CaseReport, CaseReport]]:
+    return ((baseline.case(one.id), candidate.case(one.id)) for one in moved)
 
 
 def describe(pairing: Pairing, pairwise: Sequence[str] = ()) -> Comparison:

@@ -9,7 +9,7 @@ from ragvet.evaluation.gate_rules import Evidence, decide
 from ragvet.evaluation.pairing import Pairing
 from ragvet.evaluation.run import RunLike, load_run
 from ragvet.report.gate import Gate
-from ragvet.settings import FILE, load_settings
+from ragvet.settings import FILE, GateSettings, load_settings
 
 _SHOWN = 5
 
@@ -28,7 +28,10 @@ def gate(baseline: RunLike, candidate: RunLike, *, shared: bool = False, margin:
         if not 0 < margin < 1:
             raise InputError(f"The margin is a share between 0 and 1, such as 0.05 for five points, not {margin:g}.")
         rules = rules.model_copy(update={"margin": margin})
-    pairing = Pairing(load_run(baseline), load_run(candidate), shared)
+    return apply_rules(Pairing(load_run(baseline), load_run(candidate), shared), rules)
+
+
+def apply_rules(pairing: Pairing, rules: GateSettings) -> Gate:
     levels = {}
     if rules.floors or rules.margins or rules.lower_is_better:
         summary = pairing.candidate.summary

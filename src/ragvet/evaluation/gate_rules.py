@@ -9,6 +9,7 @@ from ragvet.settings import GateSettings
 from ragvet.stats.paired import Paired
 
 RISK = 0.05
+MUST_PASS = "must pass"
 REQUIRED = ("retrieved", "faithful", "complete", "not_unfaithful")
 # The few rates that must be proven get most of the risk of a false failure, and the many others share the rest.
 _REQUIRED_SHARE = 0.8
@@ -39,7 +40,7 @@ def decide(evidence: Evidence, rules: GateSettings) -> tuple[Verdict, list[GateC
     for case_id, cause in evidence.must_pass.items():
         outcome: Verdict = "evaluator_down" if cause is None else "pass" if cause == "pass" else "fail"
         checks.append(
-            GateCheck(f"must pass {case_id}", outcome, f"The must-pass case {case_id} is {cause or 'not judged'}.")
+            GateCheck(f"{MUST_PASS} {case_id}", outcome, f"The must-pass case {case_id} is {cause or 'not judged'}.")
         )
     checks += _check_coverage(evidence, rules, required)
     outcomes = {check.outcome for check in checks}

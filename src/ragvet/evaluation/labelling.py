@@ -1,6 +1,7 @@
 """Drawing a run's cases for people to label, and taking their labels back."""
 
 import getpass
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -10,10 +11,11 @@ import polars as pl
 
 from ragvet.calibration.calibrator import DIMENSIONS
 from ragvet.calibration.review import LABELS_BEFORE_TARGETING, Round, usefulness
-from ragvet.cases.case import default_id
+from ragvet.cases.case import Case, default_id
 from ragvet.cases.labels import Label, read_labels
 from ragvet.errors import InputError
 from ragvet.evaluation.results import Results, recalibrate, save_round
+from ragvet.evaluation.rows import ERASED
 from ragvet.evaluation.run import Run, RunLike, load_run
 from ragvet.hashing import digest
 from ragvet.report.files import check_destination
@@ -21,7 +23,11 @@ from ragvet.report.sheet import write_sheet
 from ragvet.stats.estimates import Floats, Groups, Mask
 from ragvet.stats.sampling import draw
 from ragvet.store.labels import load_labels, save_labels
+from ragvet.store.marks import read_mark
 from ragvet.store.runs import load_case
+
+FREQUENT = "frequent"
+"""The mark that gives, by run and case, how many failing questions in traffic are like that case's."""
 
 
 @dataclass(frozen=True)
@@ -38,20 +44,31 @@ class Added:
 def next_labels(run: RunLike, count: int, out: str | PathLike[str]) -> list[str]:
     """Draw the cases whose labels would teach most, write them to a sheet, and return their ids."""
     path, run = Path(out), load_run(run)
+    check_sheet(path)
+    new = choose_round(run, count)
+    ids = run.results.stored["id"].gather(new.drawn).to_list()
+    with run.database as database:
+        write_sheet([load_case(database, run.id, case_id)[0] for case_id in ids], path)
+        save_round(database, run.results, new)
+    return ids
+
+
+def check_sheet(path: Path) -> None:
     check_destination(path)
     if path.exists():
         raise InputError(f"{path} exists, and may hold labels. Choose another name, or delete it.")
+
+
+def choose_round(run: Run, count: int) -> Round:
     results = run.results
     known, available = _standing(results)
     if count < 1 or not available.any():
         raise InputError("Ask for at least one case." if count < 1 else "Every case is already drawn or labelled.")
-    seed = int(digest(results.stored["content"].head(100).to_list(), len(results.rounds))[:8], 16)
-    drawn, chances = draw(_usefulness(results), available, count, seed)
-    ids = results.stored["id"].gather(drawn).to_list()
     with run.database as database:
-        write_sheet([load_case(database, run.id, case_id)[0] for case_id in ids], path)
-        save_round(database, results, Round(drawn, known, chances))
-    return ids
+        frequent = mark.body.get(run.id, {}) if (mark := read_mark(database, FREQUENT)) else {}
+    seed = int(digest(results.stored["content"].head(100).to_list(), len(results.rounds))[:8], 16)
+    drawn, chances = draw(_usefulness(results, frequent), available, count, seed)
+    return Round(drawn, known, chances)
 
 
 def add_labels(run: RunLike, labels: object, *, random: bool = False, labeller: str | None = None) -> Added:
@@ -72,25 +89,33 @@ def add_labels(run: RunLike, labels: object, *, random: bool = False, labeller: 
         save_labels(database, new)
         if random and len(sample := np.flatnonzero(judged & undrawn)):
             save_round(database, results, Round(sample, sample[:0], np.full(len(judged), len(sample) / undrawn.sum())))
-        fresh = Run(database, recalibrate(database, run.id), run.name)
+        fresh = Run(database, recalibrate(database, run.id, results), run.name)
     return Added(fresh, len(new), len(read) - len(new), blank, int((judged & (random | ~undrawn)).sum()))
+
+
+def label_case(run: Run, case: Case, label: Label) -> None:
+    """Store one label, as a person gives it, and recalibrate."""
+    with run.database as database:
+        save_labels(database, [replace(label, question=default_id(case.question, case.history))])
+        recalibrate(database, run.id, run.results)
 
 
 def _standing(results: Results) -> tuple[Groups, Mask]:
     """The cases that were labelled without being drawn, and which cases are still to be had."""
     taken, labelled = results.drawn, results.labelled
     # A case with no answer leaves nothing to judge, unless the run has no answers and is about retrieval.
-    judgeable = results.table["replied"].ne_missing(False).to_numpy()
+    judgeable = (results.table["replied"].ne_missing(False) & (results.stored["content"] != ERASED)).to_numpy()
     return np.flatnonzero(labelled & ~taken), judgeable & ~labelled & ~taken
 
 
-def _usefulness(results: Results) -> Floats:
+def _usefulness(results: Results, frequent: Mapping[str, int]) -> Floats:
     calibrated, disputed = [], np.zeros(results.stored.height, bool)
     for name in DIMENSIONS:
         votes, fit = results.panel.votes(f"p_{name}"), results.calibrator.fits.get(name)
         disputed |= (votes >= 0.5).any(axis=1) & (votes < 0.5).any(axis=1)
         if fit and fit.labels >= LABELS_BEFORE_TARGETING:
             calibrated.append(np.where(np.isnan(results.chances(name)), np.nan, fit(votes)))
-    repeats = results.stored.select(pl.len().over("asked")).to_series().to_numpy()
+    alike = pl.col("id").replace_strict(frequent, default=1, return_dtype=pl.Int64) if frequent else 1
+    repeats = results.stored.select(pl.max_horizontal(pl.len().over("asked"), alike)).to_series().to_numpy()
     disliked = results.stored["thumbs"].eq_missing("down").to_numpy()
     return usefulness(calibrated, (1.0 + disputed + disliked) * np.minimum(1 + np.log(repeats) / 2, 2))

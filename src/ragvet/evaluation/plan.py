@@ -124,11 +124,7 @@ def make_plan(request: Request, settings: Settings) -> Plan:
                 f"--column answer=NAME. Columns not in use: {', '.join(next(iter(everything)).metadata) or 'none'}."
             )
     about = replace(
-        about,
-        judges={judge.name: fingerprint_of(judge) for judge in judges},
-        families={judge.name: family for judge in judges if (family := family_of_judge(judge.name, settings))},
-        criteria=dict(custom.criteria),
-        functions=list(custom.functions),
+        _with_judges(about, judges, custom, settings),
         sampled_from=None if cases is everything else len(everything),
         must_pass_left_out=everything.must_pass - cases.must_pass,
         target=target.name if target else None,
@@ -152,6 +148,25 @@ def plan_again(database: Database, settings: Settings, run_id: str) -> Plan:
     cases, custom = Spool(load_cases(database, run_id)), Custom(about.criteria, functions)
     measures = parse_measures(about.measures)
     return Plan(record.name, replace(about, notes=[]), cases, measures, judges, custom, None, None, None)
+
+
+def standing_plan(source: str, settings: Settings, budget: Budget | None) -> Plan:
+    """For cases that are yet to come, with the judges and metrics in the settings. With no budget, none is judged."""
+    judges = [make_judge(name, settings, budget) for name in dict.fromkeys(settings.judge)] if budget else []
+    custom = _custom(Request(None), settings) if budget else Custom({}, {})
+    return Plan(
+        None, _with_judges(About(source), judges, custom, settings), Spool(), [], judges, custom, None, None, None
+    )
+
+
+def _with_judges(about: About, judges: Sequence[Judge], custom: Custom, settings: Settings) -> About:
+    return replace(
+        about,
+        judges={judge.name: fingerprint_of(judge) for judge in judges},
+        families={judge.name: family for judge in judges if (family := family_of_judge(judge.name, settings))},
+        criteria=dict(custom.criteria),
+        functions=list(custom.functions),
+    )
 
 
 def _read(request: Request, settings: Settings) -> tuple[Spool, About]:

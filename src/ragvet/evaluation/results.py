@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +20,7 @@ from ragvet.stats.corrected import Corrected, correct_rate
 from ragvet.stats.estimates import Floats, Groups, Mask
 from ragvet.store import labels as store
 from ragvet.store.database import Database
-from ragvet.store.runs import RunRecord, find_run
+from ragvet.store.runs import RunRecord, find_record, find_run
 
 # Fewer labels than this would replace a precise guess with a vague one.
 FEWEST_TO_CORRECT = 10
@@ -46,6 +46,10 @@ class Results:
     @cached_property
     def groups(self) -> Groups:
         return self.stored["group"].rank("dense").to_numpy()
+
+    def weights(self, rows: Mask | slice = slice(None)) -> Floats | None:
+        """For judged traffic, how many interactions each of these cases stands for."""
+        return self.stored["live_weight"].to_numpy()[rows] if "live_weight" in self.stored else None
 
     @cached_property
     def people(self) -> dict[str, Floats]:
@@ -87,9 +91,10 @@ class Results:
             return None
         outcomes, chances, count = self.certified(name)
         applies = ~np.isnan(probabilities := self.chances(name))
-        if count < min(FEWEST_TO_CORRECT, max(applies.sum(), 1)):
+        weights = self.weights(applies)
+        if count < min(FEWEST_TO_CORRECT, max(applies.sum(), 1)) or (weights is not None and not weights.any()):
             return None
-        return correct_rate(probabilities[applies], outcomes[applies], chances[applies], self.groups[applies])
+        return correct_rate(probabilities[applies], outcomes[applies], chances[applies], self.groups[applies], weights)
 
     @cached_property
     def _judged(self) -> pl.DataFrame:
@@ -107,11 +112,18 @@ class Results:
         return with_causes(table, TIES)
 
 
-def load_results(database: Database, name_or_id: str) -> Results:
-    record, stored = find_run(database, name_or_id)
+def load_results(database: Database, name_or_id: str, earlier: Results | None = None) -> Results:
+    """`earlier` results of the same run, whose table has not been written since, spare reading it again."""
+    record, stored = (find_record(database, name_or_id), earlier.stored) if earlier else find_run(database, name_or_id)
     rounds = [Round(**np.load(io.BytesIO(body))) for body in store.load_draws(database, record.id)]
+    # A run of traffic grows, and its newer cases had no chance in earlier draws.
+    rounds = [replace(one, chances=np.pad(one.chances, (0, stored.height - len(one.chances)))) for one in rounds]
     calibrator = current_calibrator(database, record.about.fingerprint)
-    return Results(record, stored, calibrator, Consensus(store.load_labels(database)), rounds)
+    results = Results(record, stored, calibrator, Consensus(store.load_labels(database)), rounds)
+    vars(results).update(
+        {name: vars(earlier)[name] for name in ("panel", "groups") if earlier and name in vars(earlier)}
+    )
+    return results
 
 
 def save_round(database: Database, results: Results, new: Round) -> None:
@@ -128,9 +140,9 @@ def inherit_draws(database: Database, old_id: str, new_id: str) -> None:
             store.save_draw(database, new_id, number, body)
 
 
-def recalibrate(database: Database, run_id: str) -> Results:
+def recalibrate(database: Database, run_id: str, earlier: Results | None = None) -> Results:
     """Add the run's labelled cases to what its judges' calibrator learns from, and refit it."""
-    results = load_results(database, run_id)
+    results = load_results(database, run_id, earlier)
     fingerprint, contents = results.record.about.fingerprint, results.stored["content"]
     labelled = np.flatnonzero(np.any([~np.isnan(results.people[name]) for name in DIMENSIONS], axis=0))
     if not len(labelled) or not results.record.about.judges:

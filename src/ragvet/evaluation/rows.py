@@ -21,6 +21,8 @@ from ragvet.retrieval.labels import Ranked, score_retrieval
 from ragvet.retrieval.measures import NAMES, Measure
 
 OPINION = "judge:"
+ERASED = "erased"
+"""The content of a case from traffic whose text has been deleted. Its scores remain."""
 _FACTS = (
     "replied",
     "small_talk",
@@ -53,7 +55,7 @@ _MISS_COLUMNS = dict.fromkeys(("miss_detail", "miss_evidence", "miss_chunk"), pl
 # The column names that a custom metric may not take.
 RESERVED = re.compile(
     "|".join([*_CASE_COLUMNS, *_FACTS, *DIMENSIONS, *METRICS, *NAMES, "judge_failed", "cause"])
-    + r"|(p|tie|label|miss|cause|context)_.*|.*_(status|note)"
+    + r"|(p|tie|label|miss|cause|context|live)_.*|.*_(status|note)"
 )
 
 

@@ -48,7 +48,7 @@ def summarize(results: Results, name: str, usage: Usage, notes: list[str]) -> Su
         system=about.system,
         retrieval=_estimates(results, [*about.measures, *judged_retrieval.METRICS]),
         generation=_estimates(results, [*metrics.METRICS, *about.criteria, *about.functions]),
-        rates={name: _rate(results, name) for name in (*VERDICTS, "abstained")},
+        rates={name: rate_of(results, name) for name in (*VERDICTS, "abstained")},
         causes=_causes(results),
         slices=_slices(results),
         passed=int((table["cause"] == PASS.name).sum()),
@@ -66,7 +66,9 @@ def summarize(results: Results, name: str, usage: Usage, notes: list[str]) -> Su
 def _estimate(results: Results, values: pl.Series, statuses: pl.Series) -> Estimate:
     scored = values.is_not_null().to_numpy()
     unscored = dict(sorted(statuses.filter(~scored).value_counts().iter_rows()))
-    return estimate_mean(values.cast(pl.Float64).to_numpy()[scored], results.groups[scored], unscored)
+    return estimate_mean(
+        values.cast(pl.Float64).to_numpy()[scored], results.groups[scored], unscored, results.weights(scored)
+    )
 
 
 def _estimates(results: Results, names: Iterable[str]) -> dict[str, Estimate]:
@@ -74,7 +76,7 @@ def _estimates(results: Results, names: Iterable[str]) -> dict[str, Estimate]:
     return {name: _estimate(results, table[name], table[f"{name}_status"]) for name in names if name in table}
 
 
-def _rate(results: Results, name: str) -> Rate:
+def rate_of(results: Results, name: str) -> Rate:
     table = results.table
     # A verdict with no probability behind it lacks a value only for want of an input or of the judge.
     lack = (
@@ -105,14 +107,17 @@ def _causes(results: Results) -> list[CauseShare]:
     seen = {*counts, *map(Cause._make, by_people.select("cause", "cause_detail").unique().rows())}
 
     shares: list[CauseShare] = []
+    weights = results.weights()
+    if weights is not None and not weights.any():
+        return shares
     later = counts[PASS]
     # From the end of the tree back, so that `later` counts the cases that got past this cause's test.
     for cause in (cause for cause in reversed(NEXT_STEPS) if cause in seen):
         members = (pl.col("cause") == cause.name) & pl.col("cause_detail").eq_missing(cause.detail)
         judged, human = (t.select(members.cast(pl.Float64)).to_series().to_numpy() for t in (table, by_people))
-        share = Rate(**asdict(estimate_mean(judged, results.groups)))
+        share = Rate(**asdict(estimate_mean(judged, results.groups, weights=weights)))
         if by_people is not table:
-            fixed = correct(judged, human * usable, chances, results.groups)
+            fixed = correct(judged, human * usable, chances, results.groups, weights)
             share = Rate(fixed.value, fixed.low, fixed.high, table.height, labels=labels, uncorrected=share.value)
         past = later - sum(
             count for other, count in counts.items() if other.name == cause.name and _after(other, cause)
@@ -136,15 +141,15 @@ def _slices(results: Results) -> list[Slice]:
     if tags.is_empty():
         return []
     decided = ~table["cause"].is_in(UNRANKED[1:]).to_numpy()
-    table, groups = table.filter(decided), results.groups[decided]
+    table, groups, weights = table.filter(decided), results.groups[decided], results.weights(decided)
     failed = (table["cause"] != PASS.name).to_numpy()
     members = {tag: mask for tag in tags.head(MOST_TAGS) if (mask := table["tags"].list.contains(tag).to_numpy()).any()}
     worse = worse_slices(failed, members, groups) if members else set()
     slices = []
     for tag, mask in members.items():
         causes = Counter(table["cause"].filter(mask & failed)).most_common()
-        failing = estimate_mean(failed[mask].astype(np.float64), groups[mask])
-        slices.append(Slice(tag, failing, {cause: count / failing.scored for cause, count in causes}, tag in worse))
+        failing = estimate_mean(failed[mask] * 1.0, groups[mask], weights=None if weights is None else weights[mask])
+        slices.append(Slice(tag, failing, {cause: count / int(mask.sum()) for cause, count in causes}, tag in worse))
     return sorted(slices, key=lambda one: (not one.worse, -(one.failing.value or 0)))
 
 

@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from dataclasses import asdict, is_dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from ragvet.cases.case import Case
+from ragvet.cases.case import OUTPUTS, Case
 from ragvet.cases.read import read_reply
 from ragvet.errors import InputError
 from ragvet.evaluation.imports import load_function
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 _MOST_BYTES = 2**26
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 _URL_SECRETS = re.compile(r"(?<=://)[^/\s]+(?=@)|(?<=\?)\w[\w-]*=\S+")
-_OUTPUTS = ("rewritten_query", "contexts", "extra_context", "answer", "model", "error", "latency_ms", "thumbs")
 
 
 class Target:
@@ -52,19 +51,18 @@ class Target:
 
     async def answer(self, case: Case) -> Case:
         """The case with the system's reply in place of any that it had. A crash or time-out is its `error`."""
-        outputs: dict[str, Any] = dict.fromkeys(_OUTPUTS)
         started = time.perf_counter()
         try:
             async with asyncio.timeout(self._settings.timeout) as deadline:
                 reply = await (self._call(self._function, case) if self._function else self._post(case))
-            fields = read_reply(_as_mapping(reply), _OUTPUTS)
+            fields = read_reply(_as_mapping(reply), OUTPUTS)
         except Exception as error:  # The user's system may raise anything.
             late = f"no reply in {self._settings.timeout:g} s"
             fields = {"error": late if deadline.expired() else f"{type(error).__name__}: {error}"}
         if fields.get("error"):
             fields["error"] = self._redact(fields["error"])[:500]
-        outputs["latency_ms"] = round(1000 * (time.perf_counter() - started), 1)
-        return replace(case, **outputs | fields)
+        fields.setdefault("latency_ms", round(1000 * (time.perf_counter() - started), 1))
+        return replace(case.unanswered(), **fields)
 
     async def close(self) -> None:
         if self._session:

@@ -39,6 +39,12 @@ class Statement(Finding):
         return {i for c in self.checks if chance("supported", c.signals) >= 0.5 for i in c.passages}
 
     @property
+    def decisive(self) -> Check | None:
+        """The check that best shows why it got its verdict."""
+        kind = "contradicted" if self.verdict == "contradicted" else "supported"
+        return max(self.checks, key=lambda check: chance(kind, check.signals), default=None)
+
+    @property
     def verdict(self) -> Verdict:
         if self.support >= 0.5:
             return "supported"

@@ -25,6 +25,7 @@ class Budget:
     def __init__(self, dollars: float | None) -> None:
         self.dollars = dollars
         self.spent = 0.0
+        self.exhausted = False
         self._held: list[float] = []
         self._released = asyncio.Event()
 
@@ -33,6 +34,7 @@ class Budget:
         """Set aside the most that a call can cost. Calls wait for each other when money is short."""
         while self.dollars is not None and self.spent + sum(self._held) + most > self.dollars:
             if not self._held:
+                self.exhausted = True
                 raise JudgeDownError(
                     f"The budget of ${self.dollars:g} allows no more calls: ${self.spent:.4f} is spent."
                 )

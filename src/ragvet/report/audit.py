@@ -11,12 +11,12 @@ from ragvet.calibration.calibrator import FEWEST_LABELS
 from ragvet.report.screen import Printable, grid, safe, with_interval
 from ragvet.stats.estimates import Estimate
 
-_BIASES = {
+BIASES = {
     "position": ("favours the answer shown first", "favours the answer shown second"),
     "length": ("favours longer answers", "favours shorter answers"),
     "self": ("favours its own family's answers", "is harsher on its own family's answers"),
 }
-_UNITS = {"position": "points above an even split", "length": "points for twice the length", "self": "points"}
+UNITS = {"position": "points above an even split", "length": "points for twice the length", "self": "points"}
 
 
 @dataclass(frozen=True)
@@ -25,15 +25,24 @@ class JudgeAudit:
 
     judge: str
     agreement: dict[str, dict[str, Estimate]]
+    curves: dict[str, list[tuple[float, Estimate]]]
     biases: dict[str, Bias]
     verdict: str
 
     @classmethod
-    def of(cls, judge: str, agreement: dict[str, dict[str, Estimate]], biases: dict[str, Bias]) -> "JudgeAudit":
-        said = [f"{name}: {_standing(found['kappa'])}" for name, found in agreement.items()]
-        leanings = {_BIASES[n.partition("/")[0]][(b.effect.value or 0) < 0] for n, b in biases.items() if b.found}
+    def of(
+        cls,
+        judge: str,
+        agreement: dict[str, dict[str, Estimate]],
+        curves: dict[str, list[tuple[float, Estimate]]],
+        biases: dict[str, Bias],
+    ) -> "JudgeAudit":
+        said = [f"{name}: {standing_of(found['kappa'])}" for name, found in agreement.items()]
+        leanings = {BIASES[n.partition("/")[0]][(b.effect.value or 0) < 0] for n, b in biases.items() if b.found}
         verdict = "; ".join(said) or "No labels yet, so nothing is known. Draw some with `ragvet labels next`"
-        return cls(judge, agreement, biases, f"{verdict}." + "".join(f" It {leaning}." for leaning in sorted(leanings)))
+        return cls(
+            judge, agreement, curves, biases, f"{verdict}." + "".join(f" It {leaning}." for leaning in sorted(leanings))
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,6 +61,9 @@ class Audit(Printable):
     def sections(self) -> Iterator[RenderableType]:
         for judge in self.judges:
             yield from _judge_sections(judge)
+        yield from self.findings()
+
+    def findings(self) -> Iterator[str]:
         for name, trust in self.trust.items():
             if trust.threshold is None:
                 yield f"{name}: no threshold keeps errors under {MAX_ERROR:.0%}, on {trust.labels} uniform labels."
@@ -67,16 +79,12 @@ class Audit(Printable):
         if self.calibrator:
             yield f"Calibrator version {self.calibrator} applies. Agreement above is before it."
         if self.drifted:
-            yield Text(
-                f"Drift: recent labels fit the judge differently on {', '.join(self.drifted)}. Draw more.", "red"
-            )
+            yield f"Drift: recent labels fit the judge differently on {', '.join(self.drifted)}. Draw more."
         if self.hand_picked:
-            yield Text(
-                f"The labels on {', '.join(self.hand_picked)} were hand-picked, and may not be typical.", "yellow"
-            )
+            yield f"The labels on {', '.join(self.hand_picked)} were hand-picked, and may not be typical."
 
 
-def _standing(kappa: Estimate) -> str:
+def standing_of(kappa: Estimate) -> str:
     if kappa.scored < FEWEST_LABELS or kappa.low is None or kappa.high is None or kappa.value is None:
         return "too few labels, or too few failures, to say"
     if kappa.low >= 0.6:
@@ -96,7 +104,7 @@ def _judge_sections(judge: JudgeAudit) -> Iterator[RenderableType]:
         yield table
     table = grid("", "", "")
     for name, bias in judge.biases.items():
-        effect = f"{with_interval(bias.effect, '+.0f', 100)} {_UNITS[name.partition('/')[0]]}"
+        effect = f"{with_interval(bias.effect, '+.0f', 100)} {UNITS[name.partition('/')[0]]}"
         table.add_row(f"{name} bias", effect, Text("found", "red") if bias.found else "not found")
     if "position" not in judge.biases and judge.judge != "local":
         table.add_row("position bias", "not measured until `ragvet compare --pairwise` has run", "")

@@ -1,6 +1,6 @@
 """One case on screen, with the text that the passages do not support marked."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,12 +19,13 @@ _BRIEF = 240
 
 @dataclass(frozen=True, repr=False)
 class CaseReport(Printable):
-    """`row` is the case's row in `Run.cases`. `votes` has each judge's own probabilities."""
+    """`row` is its row in `Run.cases`. `votes` has each judge's own probabilities, and `by_judge` its findings."""
 
     case: Case
     findings: Findings
     row: dict[str, Any]
     votes: dict[str, dict[str, float | None]]
+    by_judge: dict[str, Findings]
 
     @property
     def claims(self) -> list[tuple[Claim, Verdict]]:
@@ -37,6 +38,18 @@ class CaseReport(Printable):
         written = self.findings.sources.points if self.findings.sources else ()
         texts = key_points(self.case) or [point.text for point in written]
         return list(zip(texts, self.findings.coverage.credits, strict=True)) if self.findings.coverage else []
+
+    def answer_parts(self, wanted: Callable[[Verdict], bool] = bool) -> list[tuple[str, int | None]]:
+        """The answer in pieces, each with the index of the claim that it makes. A failing claim wins an overlap."""
+        answer, chosen = self.case.answer or "", list[tuple[int, int, int]]()
+        for index, (claim, verdict) in sorted(enumerate(self.claims), key=lambda pair: pair[1][1] == "supported"):
+            if wanted(verdict) and all(claim.end <= start or end <= claim.start for start, end, _ in chosen):
+                chosen.append((claim.start, claim.end, index))
+        parts, done = list[tuple[str, int | None]](), 0
+        for start, end, index in sorted(chosen):
+            parts += [(answer[done:start], None), (answer[start:end], index)]
+            done = end
+        return [*parts, (answer[done:], None)]
 
     def to_dict(self) -> dict[str, Any]:
         """The document that `show --case --json` prints."""
@@ -67,6 +80,10 @@ class CaseReport(Printable):
         return _in_full(self)
 
 
+def standing_of(credit: float) -> str:
+    return "given" if credit >= COMPLETE else "partly" if credit > 0.3 else "missed"
+
+
 def _heading(report: CaseReport) -> Text:
     cause = "/".join(filter(None, (report.row["cause"], report.row["cause_detail"])))
     return Text.assemble(safe(report.case.id, "bold"), "  ", (cause, "green" if cause == "pass" else "red"))
@@ -76,12 +93,8 @@ def _marked(report: CaseReport) -> Text:
     """The marks are characters as well as colour, so that they survive a pipe."""
     if report.case.error:
         return safe(f"(error) {report.case.error}", "red")
-    answer, text, done = report.case.answer or "", Text(), 0
-    for claim, verdict in report.claims:
-        if verdict != "supported" and claim.start >= done:
-            text += safe(answer[done : claim.start]) + safe(f"[[{answer[claim.start : claim.end]}]]", "red")
-            done = claim.end
-    return text + safe(answer[done:])
+    parts = report.answer_parts(lambda verdict: verdict != "supported")
+    return Text.assemble(*(safe(text) if claim is None else safe(f"[[{text}]]", "red") for text, claim in parts))
 
 
 def _clip(text: Text, around: int) -> Text:
@@ -124,14 +137,14 @@ def _in_full(report: CaseReport) -> Iterator[RenderableType]:
                     f"  ({', '.join(f'passage {i + 1}' for i in sorted(claim.passages)) or 'extra context'})",
                     "dim",
                 )
-            elif claim.checks and claim.checks[0].evidence:
-                text += safe(f"\nEvidence: {claim.checks[0].evidence}", "dim")
+            elif (check := claim.decisive) and check.evidence:
+                text += safe(f"\nEvidence: {check.evidence}", "dim")
             table.add_row(Text(verdict, "green" if verdict == "supported" else "red"), text)
         yield from ("", table)
     if report.points:
         table = grid("Key points", "")
         for point, credit in report.points:
-            table.add_row("given" if credit >= COMPLETE else "partly" if credit > 0.3 else "missed", safe(point))
+            table.add_row(standing_of(credit), safe(point))
         yield from ("", table)
     if case.contexts:
         table = grid("Passages", "", "")

@@ -74,6 +74,14 @@ class Comparison(Printable):
         return {title: changes for title, changes in tables.items() if changes}
 
     def findings(self) -> Iterator[str]:
+        yield from self.conclusions()
+        for title, cases in (("Newly broken", self.broken), ("Newly fixed", self.fixed)):
+            listed = ", ".join(f"{c.id} ({c.now if cases is self.broken else c.was})" for c in cases[:_LISTED])
+            if cases:
+                yield f"{title}, {len(cases):,}: {listed}{', …' * (len(cases) > _LISTED)}"
+        yield from self.notes
+
+    def conclusions(self) -> Iterator[str]:
         moved = " and ".join(self.moved)
         yield f"{moved.capitalize()} moved." if moved else "Neither layer moved by more than chance."
         if self.same_passages:
@@ -83,11 +91,6 @@ class Comparison(Printable):
         if liked := self.preference:
             counts = f"{liked.wins:,} wins, {liked.ties:,} ties and {liked.losses:,} losses"
             yield f"Side by side, the candidate has {counts}: a share of {with_interval(liked.share)}."
-        for title, cases in (("Newly broken", self.broken), ("Newly fixed", self.fixed)):
-            listed = ", ".join(f"{c.id} ({c.now if cases is self.broken else c.was})" for c in cases[:_LISTED])
-            if cases:
-                yield f"{title}, {len(cases):,}: {listed}{', …' * (len(cases) > _LISTED)}"
-        yield from self.notes
 
     def sections(self) -> Iterator[RenderableType]:
         yield Text.assemble(safe(f"{self.baseline} -> {self.candidate}", "bold"), f": {self.cases:,} cases")

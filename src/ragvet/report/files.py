@@ -12,13 +12,14 @@ from ragvet.cases.case import Case
 from ragvet.cases.files import extension, write_bytes
 from ragvet.errors import InputError
 
+HTML = (".html", ".htm")
 _FORMATS = (".jsonl", ".json", ".csv", ".tsv", ".xlsx", ".parquet")
 
 
-def check_destination(path: Path, *inputs: Path) -> None:
+def check_destination(path: Path, *inputs: Path, formats: Sequence[str] = _FORMATS) -> None:
     """Refuse now what would otherwise fail, or destroy an input, after all the work."""
-    if extension(path) not in _FORMATS:
-        raise InputError(f"{path}: the name must end in one of {', '.join(_FORMATS)}.")
+    if extension(path) not in formats:
+        raise InputError(f"{path}: the name must end in one of {', '.join(formats)}.")
     if not path.parent.is_dir():
         raise InputError(f"{path} cannot be written, as there is no folder {path.parent}. Create it first.")
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):

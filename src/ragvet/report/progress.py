@@ -18,6 +18,10 @@ class Advance(Protocol):
         """Some steps are done, and `more` have been found to do."""
 
 
+def unseen(steps: int = 1, more: int = 0) -> None:
+    """The progress of work that nobody watches."""
+
+
 @contextmanager
 def progress_bar(title: str, total: int) -> Iterator[Advance]:
     console = Console(stderr=True)

@@ -12,13 +12,22 @@ from ragvet.report.files import write_table
 
 _RUBRIC = (
     "Write yes or no, or leave blank. retrieved: the passages hold the answer. faithful: the passages back every "
-    "fact in the answer. relevant: it answers what was asked. complete: it leaves out nothing needed."
+    "fact in the answer. relevant: it answers what was asked. complete: it leaves out nothing needed. "
+    "reference, if you can: a correct answer."
 )
 _KOREAN_RUBRIC = (
     "예 또는 아니오로 쓰거나 비워 두세요. retrieved: 문서에 답이 있다. faithful: 답변의 모든 사실이 문서에 근거한다. "
-    "relevant: 질문에 맞는 답이다. complete: 필요한 내용이 빠지지 않았다."
+    "relevant: 질문에 맞는 답이다. complete: 필요한 내용이 빠지지 않았다. reference: 가능하면 정답을 적어 주세요."
 )
-_WIDTHS = {"question": 260, "history": 260, "passages": 560, "answer": 360, "expected": 260, "rubric": 300}
+_WIDTHS = {
+    "question": 260,
+    "history": 260,
+    "passages": 560,
+    "answer": 360,
+    "expected": 260,
+    "reference": 260,
+    "rubric": 300,
+}
 
 
 def write_sheet(cases: Sequence[Case], path: Path) -> None:
@@ -30,14 +39,15 @@ def write_sheet(cases: Sequence[Case], path: Path) -> None:
             "passages": "\n\n".join(_passages(case)),
             "answer": case.answer or "",
             "expected": case.reference or "",
-            **dict.fromkeys((*VERDICTS, "labeller")),
+            **dict.fromkeys((*VERDICTS, "reference", "labeller")),
             "rubric": _KOREAN_RUBRIC if is_korean(case.question) else _RUBRIC,
             "key": case.content_hash,
         }
         for case in cases
     ]
     table = pl.DataFrame(rows, schema=dict.fromkeys(rows[0], pl.String))
-    write_table(table.drop(name for name in ("history", "expected") if (table[name] == "").all()), path, _WIDTHS)
+    unused = [name for name in ("history", "expected") if (table[name] == "").all()]
+    write_table(table.drop(*unused, *["reference"] * all(case.reference for case in cases)), path, _WIDTHS)
 
 
 def _passages(case: Case) -> list[str]:

@@ -45,6 +45,10 @@ class CauseShare:
     next_step: str
     recoverable: int | None
 
+    @property
+    def name(self) -> str:
+        return f"{self.cause}/{self.detail}" if self.detail else self.cause
+
 
 @dataclass(frozen=True, repr=False)
 class Summary(Printable):
@@ -88,7 +92,7 @@ def _sections(summary: Summary) -> Iterator[RenderableType]:
     estimates = summary.retrieval | summary.generation
     remarks = {name: _remark(name, estimates[name], summary.remarks.get(name, {})) for name in estimates}
     yield ""
-    yield estimate_table("Retrieval", _one_cutoff(summary.retrieval), remarks)
+    yield estimate_table("Retrieval", one_cutoff(summary.retrieval), remarks)
     if summary.generation:
         yield ""
         yield estimate_table("Generation", summary.generation, remarks)
@@ -99,7 +103,7 @@ def _sections(summary: Summary) -> Iterator[RenderableType]:
         failing = with_interval(one.failing, ".0%")
         yield safe(f"Worse than the rest: tag {one.tag} fails {failing}, mostly {next(iter(one.causes))}.")
     yield ""
-    yield from (safe(line, "dim") for line in _caveats(summary))
+    yield from (safe(line, "dim") for line in caveats(summary))
 
 
 def rate_sections(summary: Summary) -> Iterator[RenderableType]:
@@ -123,7 +127,7 @@ def rate_sections(summary: Summary) -> Iterator[RenderableType]:
 def _cause_table(causes: list[CauseShare]) -> Table:
     table = grid("Fix this first", "Cases", "Share (95%)", "Gain", "Next step", right=(1, 2, 3))
     for place, cause in enumerate(causes, 1):
-        name = Text(f"{place}. {cause.cause}" + (f"/{cause.detail}" if cause.detail else ""), "bold red" * (place == 1))
+        name = Text(f"{place}. {cause.name}", "bold red" * (place == 1))
         share = f"{cause.share.value:.0%} ({cause.share.low:.0%}-{cause.share.high:.0%})"
         gain = "" if cause.recoverable is None else f"+{cause.recoverable:,}"
         table.add_row(name, f"{cause.cases:,}", share, gain, cause.next_step)
@@ -132,7 +136,7 @@ def _cause_table(causes: list[CauseShare]) -> Table:
     return table
 
 
-def _caveats(summary: Summary) -> Iterator[str]:
+def caveats(summary: Summary) -> Iterator[str]:
     for test, count in summary.skipped.items():
         yield f"Not tested on {count:,} passing cases: {test}."
     if gaps := summary.label_gaps:
@@ -156,7 +160,7 @@ def _remark(metric: str, estimate: Estimate, notes: dict[str, int]) -> str:
     return "lower is better" if metric == "noise_sensitivity" else ", ".join(remarks)
 
 
-def _one_cutoff(estimates: dict[str, Estimate]) -> dict[str, Estimate]:
+def one_cutoff(estimates: dict[str, Estimate]) -> dict[str, Estimate]:
     """Of many cut-offs, only the first past 1 that reaches the full recall. `--json` and `--out` have them all."""
     recalls = {name.partition("@")[2]: e.value or 0 for name, e in estimates.items() if name.startswith("recall@")}
     if len(estimates) <= 12 or not recalls:

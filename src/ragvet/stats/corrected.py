@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ragvet.stats import logistic
-from ragvet.stats.estimates import Floats, Groups, Spread, bounded_interval, spread_of
+from ragvet.stats.estimates import Floats, Groups, Spread, bounded_interval, weighted
 
 _FIRMNESS = 0.3
 
@@ -31,8 +31,13 @@ class Corrected:
         return (self.high - self.low) / 2 * math.sqrt(min(max(left, 0), 1))
 
 
-def correct(predictions: Floats, outcomes: Floats, chances: Floats, groups: Groups | None) -> Corrected:
-    """PPI++ with unequal probabilities. `outcomes` is NaN except where a case was drawn, with its `chances`."""
+def correct(
+    predictions: Floats, outcomes: Floats, chances: Floats, groups: Groups | None, stands_for: Floats | None = None
+) -> Corrected:
+    """PPI++ with unequal probabilities. `outcomes` is NaN except where a case was drawn, with its `chances`.
+
+    Where the cases are themselves an uneven sample, `stands_for` has their weights.
+    """
     drawn = ~np.isnan(outcomes)
     truth, guess, weights = outcomes[drawn], predictions[drawn], 1 / chances[drawn]
     # Cases that were sure to be labelled stand for themselves alone. The others share out the rest.
@@ -49,8 +54,8 @@ def correct(predictions: Floats, outcomes: Floats, chances: Floats, groups: Grou
     values = trust * predictions + shift
     values[drawn] += weights * (residuals - shift)
 
-    labels, mean = int(drawn.sum()), float(np.clip(values.mean(), 0, 1))
-    spread = spread_of(values, groups)
+    mean, spread = weighted(values, stands_for, groups)
+    labels, mean = int(drawn.sum()), min(max(mean, 0), 1)
     labelling = float(leverage @ np.square(residuals - shift)) / len(outcomes) ** 2
     # If no label disagrees with its prediction, the next one still might: count one such label's worth.
     doubt = float(leverage.mean()) / len(outcomes) ** 2
@@ -60,7 +65,9 @@ def correct(predictions: Floats, outcomes: Floats, chances: Floats, groups: Grou
     return Corrected(values, mean, *bounded_interval(mean, spread), labels, max(labelling, doubt), spread)
 
 
-def correct_rate(probabilities: Floats, outcomes: Floats, chances: Floats, groups: Groups | None) -> Corrected:
+def correct_rate(
+    probabilities: Floats, outcomes: Floats, chances: Floats, groups: Groups | None, stands_for: Floats | None = None
+) -> Corrected:
     """As `correct`, after recalibrating the judge's probabilities, which brings most of the saving in labels.
 
     Each labelled case is predicted by a fit that did not see it, so the correction stays honest.
@@ -71,4 +78,4 @@ def correct_rate(probabilities: Floats, outcomes: Floats, chances: Floats, group
     prior = np.array([0.0, 1.0])
     predictions = logistic.predict(odds, logistic.fit(*known, prior, _FIRMNESS))
     predictions[drawn] = logistic.held_out(*known, np.arange(drawn.sum()), prior, _FIRMNESS)
-    return correct(predictions, outcomes, chances, groups)
+    return correct(predictions, outcomes, chances, groups, stands_for)

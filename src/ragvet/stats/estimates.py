@@ -48,10 +48,23 @@ def spread_of(values: Floats, groups: Groups | None) -> Spread:
     return Spread(independent * effect, effect, clusters, count**2 / float(np.square(sizes).sum()))
 
 
-def estimate_mean(values: Floats, groups: Groups | None = None, unscored: dict[str, int] | None = None) -> Estimate:
-    if not len(values):
+def weighted(values: Floats, weights: Floats | None, groups: Groups | None) -> tuple[float, Spread]:
+    """The mean and its spread. `weights` say how many cases each one stands for."""
+    if weights is None:
+        return float(values.mean()), spread_of(values, groups)
+    mean = float(weights @ values / weights.sum())
+    spread = spread_of((values - mean) * weights / weights.mean(), groups)
+    sizes = weights if groups is None else np.bincount(groups, weights)
+    return mean, spread._replace(units=float(sizes.sum() ** 2 / (sizes @ sizes)))
+
+
+def estimate_mean(
+    values: Floats, groups: Groups | None = None, unscored: dict[str, int] | None = None, weights: Floats | None = None
+) -> Estimate:
+    if not len(values) or (weights is not None and not weights.any()):
         return Estimate(None, None, None, 0, unscored or {})
-    mean, spread = float(values.mean()), spread_of(values, groups)
+    mean, spread = weighted(values, weights, groups)
+    mean = min(max(mean, float(values.min())), float(values.max()))  # Rounding can carry it past them.
     low = high = None
     if values.min() >= 0 and values.max() <= 1:
         low, high = bounded_interval(mean, spread)

@@ -1,8 +1,10 @@
 """Opening the database, bringing its tables up to date, and running transactions on it."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -13,40 +15,62 @@ from ragvet.store.schema import metadata
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 _VERSIONS = sorted(path.stem for path in (MIGRATIONS / "versions").glob("v*.py"))
+LOCK_SECONDS = 60
 _LOCK = 0x72616776  # Any number that other programs' advisory locks are unlikely to use.
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    """`durable` makes SQLite wait for the disk at each commit, so that a commit also survives a loss of power."""
+
+    def __init__(self, url: str, *, durable: bool = False) -> None:
         self.url = _parse(url)
-        self._is_sqlite = self.url.get_backend_name() == "sqlite"
-        waits = {"timeout": 60} if self._is_sqlite else {"connect_timeout": 10}
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self._open = threading.local()
+        self._holders: list[None] = []
+        waits = {"timeout": LOCK_SECONDS} if self.is_sqlite else {"connect_timeout": 10}
         try:
-            self._engine = create_engine(self.url, connect_args=waits, hide_parameters=True)
+            self._engine = create_engine(
+                self.url, connect_args=waits, hide_parameters=True, pool_pre_ping=not self.is_sqlite
+            )
         except ImportError as error:
             raise StoreError("PostgreSQL needs its driver. Install ragvet with the postgres extra.") from error
-        if self._is_sqlite:
-            event.listen(self._engine, "connect", _prepare_sqlite)
+        if self.is_sqlite:
+            event.listen(self._engine, "connect", partial(_prepare_sqlite, durable))
         self._migrate()
 
     def __enter__(self) -> Self:
+        self._holders.append(None)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._engine.dispose()
+        self._holders.pop()
+        if not self._holders:
+            self._engine.dispose()
 
     def __str__(self) -> str:
         return self.url.set(query={}).render_as_string(hide_password=True)
 
     @contextmanager
     def transaction(self, *, exclusive: bool = False) -> Iterator[Connection]:
-        """An exclusive transaction waits for any other, so that what it reads still holds when it writes."""
+        """An exclusive transaction waits for any other, so that what it reads still holds when it writes.
+
+        One that is begun inside another, on the same thread, is part of it. That makes several queries one step.
+        """
+        if outer := getattr(self._open, "connection", None):
+            yield outer
+            return
         try:
             with self._engine.begin() as connection:
                 if exclusive:
-                    lock = "BEGIN IMMEDIATE" if self._is_sqlite else f"SELECT pg_advisory_xact_lock({_LOCK})"
+                    lock = "BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({_LOCK})"
                     connection.execute(text(lock))
-                yield connection
+                self._open.connection = connection
+                try:
+                    yield connection
+                finally:
+                    self._open.connection = None
+        except exc.TimeoutError as error:
+            raise StoreError(f"The database at {self} is too busy. Try again.") from error
         except exc.DBAPIError as error:
             reason = str(error.orig).strip().splitlines()[0]
             raise StoreError(
@@ -56,11 +80,17 @@ class Database:
 
     def insert_new(self, table: Table) -> Insert:
         """An insert that passes over rows whose key is already there."""
-        if self._is_sqlite:
+        if self.is_sqlite:
             return table.insert().prefix_with("OR IGNORE")
         from sqlalchemy.dialects.postgresql import insert
 
         return insert(table).on_conflict_do_nothing()
+
+    def shred(self) -> None:
+        """Deleted text lingers in SQLite's write-ahead log until that is emptied."""
+        if self.is_sqlite:
+            with self.transaction() as connection:
+                connection.execute(text("PRAGMA wal_checkpoint(TRUNCATE)"))
 
     def _migrate(self) -> None:
         with self.transaction() as connection:
@@ -110,9 +140,11 @@ def _parse(written: str) -> URL:
     return url.set(drivername="sqlite", database=str(path))
 
 
-def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+def _prepare_sqlite(durable: bool, connection: sqlite3.Connection, _: object) -> None:
     # With a write-ahead log, a commit survives the death of the process without waiting for the disk.
     # Two processes may race to switch a new file to it; the loser's connection follows the winner's mode.
     with suppress(sqlite3.OperationalError):
         connection.execute("PRAGMA journal_mode = WAL")
-    connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
+    connection.executescript(
+        f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON"
+    )

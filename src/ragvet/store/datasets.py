@@ -9,6 +9,7 @@ from sqlalchemy import delete, func, insert, select
 from ragvet.cases.case import Case
 from ragvet.errors import InputError
 from ragvet.store.database import Database
+from ragvet.store.experiments import running_on
 from ragvet.store.runs import case_from_json, case_to_json
 from ragvet.store.schema import dataset_cases, datasets, runs
 
@@ -64,6 +65,8 @@ def delete_version(database: Database, version: Version) -> None:
         ).all()
         if users:
             raise InputError(f"{version} is in use by these runs, so it is kept: {', '.join(users[:10])}.")
+        if running := ", ".join(one.name for one in running_on(database, version.hash)):
+            raise InputError(f"{version} is in use by these running experiments, so it is kept: {running}.")
         connection.execute(delete(datasets).where(datasets.c.name == version.name, datasets.c.number == version.number))
         if not connection.scalar(select(func.count()).where(datasets.c.hash == version.hash)):
             connection.execute(delete(dataset_cases).where(dataset_cases.c.hash == version.hash))

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, delete, func, select
 
 from ragvet.models.usage import Call, Usage
 from ragvet.store.database import Database
@@ -62,3 +62,14 @@ def load_usage(database: Database, run_id: str) -> Usage:
     with database.transaction() as connection:
         count, priced, prompt_tokens, completion_tokens, cost = connection.execute(query).one()
     return Usage(count, prompt_tokens, completion_tokens, float(cost) if priced == count else None)
+
+
+def delete_unused_findings(database: Database, run_id: str, used: Collection[str], suspects: Collection[str]) -> None:
+    """Of the suspects, and of all that this run made calls for, those not in use go, and their calls too."""
+    with database.transaction(exclusive=True) as connection:
+        asked = connection.scalars(select(calls.c.finding_key).where(calls.c.run_id == run_id))
+        unused = list({*suspects, *asked} - set(used))
+        for start in range(0, len(unused), _KEYS_AT_ONCE):
+            keys = unused[start : start + _KEYS_AT_ONCE]
+            connection.execute(delete(findings).where(findings.c.key.in_(keys)))
+            connection.execute(delete(calls).where(calls.c.finding_key.in_(keys)))

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, func, insert, select
 
 from ragvet.cases.labels import Label
 from ragvet.hashing import digest
@@ -39,6 +39,27 @@ def load_labels(database: Database) -> list[Label]:
     with database.transaction() as connection:
         bodies = connection.scalars(select(labels.c.body).order_by(labels.c.time, labels.c.position))
         return [_LABEL.validate_json(body) for body in bodies]
+
+
+def labels_version(database: Database) -> tuple[object, ...]:
+    """It changes with any label, draw or calibrator."""
+    counts = [select(func.count()).select_from(table).scalar_subquery() for table in (draws, calibrators)]
+    with database.transaction() as connection:
+        return tuple(connection.execute(select(func.count(), func.max(labels.c.time), *counts)).one())
+
+
+def newest_label_time(database: Database) -> float | None:
+    with database.transaction() as connection:
+        newest: float | None = connection.scalar(select(func.max(labels.c.time)))
+    return newest
+
+
+def withdraw_label(database: Database, content: str, labeller: str) -> None:
+    """Undo the labeller's latest label on this content."""
+    query = select(labels).where(labels.c.content == content).order_by(labels.c.time.desc(), labels.c.position.desc())
+    with database.transaction(exclusive=True) as connection:
+        own = [row.id for row in connection.execute(query) if _LABEL.validate_json(row.body).labeller == labeller]
+        connection.execute(delete(labels).where(labels.c.id.in_(own[:1])))
 
 
 def save_draw(database: Database, run_id: str, number: int, body: bytes) -> None:
@@ -78,6 +99,11 @@ def save_calibrator(database: Database, fingerprint: str, version: int, body: st
     with database.transaction() as connection:
         values = {"id": digest(fingerprint, body), "fingerprint": fingerprint, "version": version, "time": time.time()}
         connection.execute(database.insert_new(calibrators).values(**values, body=body))
+
+
+def calibrated_fingerprints(database: Database) -> list[str]:
+    with database.transaction() as connection:
+        return list(connection.scalars(select(calibrators.c.fingerprint).distinct()))
 
 
 def load_calibrator(database: Database, fingerprint: str) -> str | None:

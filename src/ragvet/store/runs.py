@@ -4,16 +4,16 @@ import io
 import secrets
 import time
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import polars as pl
 from pydantic import TypeAdapter
 from pydantic_core import to_json
-from sqlalchemy import Row, delete, insert, or_, select, update
+from sqlalchemy import Row, Select, delete, insert, or_, select, update
 
 from ragvet.cases.case import Case
-from ragvet.errors import InputError
+from ragvet.errors import InputError, NotFoundError
 from ragvet.hashing import digest
 from ragvet.store.database import Database
 from ragvet.store.schema import run_cases, runs
@@ -21,7 +21,10 @@ from ragvet.store.schema import run_cases, runs
 
 @dataclass(frozen=True)
 class About:
-    """How a run was made. `judges` maps names to fingerprints; `stopped` says why judging ended early."""
+    """How a run was made. `judges` maps names to fingerprints; `stopped` says why judging ended early.
+
+    `revision` changes whenever the run's table is written.
+    """
 
     source: str
     dataset: str | None = None
@@ -38,6 +41,7 @@ class About:
     must_pass_left_out: int = 0
     notes: list[str] = field(default_factory=list)
     stopped: str | None = None
+    revision: str = ""
 
     @property
     def fingerprint(self) -> str:
@@ -108,6 +112,7 @@ def finish_run(database: Database, run_id: str, about: About, scores: pl.DataFra
     parquet = io.BytesIO()
     scores.write_parquet(parquet)
     status = "stopped" if about.stopped else "done" if complete else "incomplete"
+    about = replace(about, revision=secrets.token_hex(4))
     values = {"status": status, "about": _json(about), "cases": scores.height, "scores": parquet.getvalue()}
     with database.transaction() as connection:
         connection.execute(update(runs).where(runs.c.id == run_id).values(values))
@@ -125,15 +130,29 @@ def list_runs(database: Database) -> list[RunRecord]:
         return [_record(row) for row in connection.execute(_RECORD.order_by(runs.c.started.desc()))]
 
 
-def find_run(database: Database, name_or_id: str) -> tuple[RunRecord, pl.DataFrame]:
-    query = _RECORD.add_columns(runs.c.scores).where(or_(runs.c.name == name_or_id, runs.c.id == name_or_id))
+def find_record(database: Database, name_or_id: str) -> RunRecord:
+    query = _RECORD.where(or_(runs.c.name == name_or_id, runs.c.id == name_or_id))
     with database.transaction() as connection:
         row = connection.execute(query.order_by(runs.c.started.desc())).first()
     if row is None:
-        raise InputError(f"There is no run '{name_or_id}' in {database}. `ragvet runs` lists them.")
+        raise NotFoundError(f"There is no run '{name_or_id}' in {database}. `ragvet runs` lists them.")
+    return _record(row)
+
+
+def find_run(database: Database, name_or_id: str) -> tuple[RunRecord, pl.DataFrame]:
+    query = _RECORD.add_columns(runs.c.scores).where(runs.c.id == find_record(database, name_or_id).id)
+    with database.transaction() as connection:
+        row = connection.execute(query).one()
     if row.scores is None:
         raise InputError(f"The run '{name_or_id}' is unfinished. Repeat its `ragvet eval` command to go on.")
     return _record(row), pl.read_parquet(row.scores)
+
+
+def load_trails(database: Database, run_id: str) -> dict[int, Trails]:
+    """By position."""
+    query = select(run_cases.c.position, run_cases.c.trails).where(run_cases.c.run_id == run_id)
+    with database.transaction() as connection:
+        return {position: trails_from_json(trails) for position, trails in connection.execute(query)}
 
 
 def load_case(database: Database, run_id: str, case_id: str) -> tuple[Case, Trails]:
@@ -144,17 +163,37 @@ def load_case(database: Database, run_id: str, case_id: str) -> tuple[Case, Trai
 
 
 def load_cases(database: Database, run_id: str, ids: Collection[str] | None = None) -> Iterator[Case]:
-    """In the run's order, and a page at a time, so that no transaction stays open."""
+    """In the run's order."""
     query = select(run_cases.c.position, run_cases.c.body).where(run_cases.c.run_id == run_id)
-    query = query if ids is None else query.where(run_cases.c.case_id.in_(ids))
-    last = -1
+    if ids is None:
+        return (case for _, case in _pages(database, query, -1, 2000))
+    with database.transaction() as connection:
+        rows = connection.execute(query.where(run_cases.c.case_id.in_(ids))).all()
+    return (case_from_json(body) for _, body in sorted(map(tuple, rows)))
+
+
+def search_cases(database: Database, run_id: str, text: str, after: int) -> Iterator[tuple[int, Case]]:
+    """The cases past a position whose id, question, answer, reference or passages hold the text."""
+    holds = run_cases.c.body.contains if database.is_sqlite else run_cases.c.body.icontains  # SQLite's ignores case.
+    query = select(run_cases.c.position, run_cases.c.body).where(
+        run_cases.c.run_id == run_id, holds(_json(text)[1:-1], autoescape=True)
+    )
+    for position, case in _pages(database, query, after, 200):
+        # The query also matches the names of fields.
+        fields = (case.id, case.question, case.answer, case.reference, case.error, *(case.texts or ()))
+        if any(text.lower() in field.lower() for field in fields if field):
+            yield position, case
+
+
+def _pages(database: Database, query: Select[int, str], after: int, size: int) -> Iterator[tuple[int, Case]]:
+    """A page at a time, so that no transaction stays open."""
     while True:
         with database.transaction() as connection:
-            rows = connection.execute(query.where(run_cases.c.position > last).order_by("position").limit(2000)).all()
-        if not rows:
+            rows = connection.execute(query.where(run_cases.c.position > after).order_by("position").limit(size)).all()
+        yield from ((row.position, case_from_json(row.body)) for row in rows)
+        if len(rows) < size:
             return
-        last = rows[-1].position
-        yield from (case_from_json(row.body) for row in rows)
+        after = rows[-1].position
 
 
 def _record(row: Row[*tuple[object, ...]]) -> RunRecord:

@@ -3,9 +3,23 @@
 Users' text is stored inside JSON in text columns, because PostgreSQL takes NUL in neither text nor jsonb.
 """
 
-from sqlalchemy import Column, Float, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
 
 metadata = MetaData()
+# SQLite numbers rows only in a key of type INTEGER, which there has 64 bits.
+_SERIAL = BigInteger().with_variant(Integer, "sqlite")
 
 findings = Table(
     "findings",
@@ -114,5 +128,130 @@ dataset_cases = Table(
     metadata,
     Column("hash", Text, primary_key=True),
     Column("position", Integer, primary_key=True),
+    Column("body", Text, nullable=False),
+)
+
+interactions = Table(
+    "interactions",
+    metadata,
+    Column("seq", _SERIAL, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    # `key`, `user` and `session` are hashes. The ids of users and sessions are not kept.
+    Column("key", BigInteger, nullable=False),
+    Column("user", BigInteger, nullable=False),
+    Column("session", BigInteger, nullable=False),
+    Column("experiment", Text),
+    Column("variant", Text),
+    Column("time", Float, nullable=False),
+    Column("received", Float, nullable=False),
+    Column("error", Boolean),
+    Column("words_low", BigInteger, nullable=False),
+    Column("words_high", BigInteger, nullable=False),
+    Column("body", Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+feedback = Table(
+    "feedback",
+    metadata,
+    Column("seq", _SERIAL, primary_key=True),
+    Column("key", BigInteger, nullable=False, index=True),
+    Column("kind", Text, nullable=False),
+    Column("event", BigInteger, nullable=False),
+    Column("value", Float, nullable=False),
+    Column("time", Float, nullable=False),
+    Column("received", Float, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+segments = Table(
+    "segments",
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("last", BigInteger, primary_key=True),
+    Column("received", Float, nullable=False),
+    Column("experiments", Text, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+)
+
+spans = Table(
+    "spans",
+    metadata,
+    Column("trace", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("user", BigInteger),
+    Column("received", Float, nullable=False),
+    Column("body", Text, nullable=False),
+)
+
+experiments = Table(
+    "experiments",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("body", Text, nullable=False),
+)
+
+looks = Table(
+    "looks",
+    metadata,
+    Column("salt", Text, primary_key=True),
+    Column("time", Float, primary_key=True),
+    Column("body", Text, nullable=False),
+)
+
+releases = Table(
+    "releases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("body", Text, nullable=False),
+)
+
+release_steps = Table(
+    "release_steps",
+    metadata,
+    Column("name", Text, ForeignKey("releases.name"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("body", Text, nullable=False),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("channel", Text, primary_key=True),
+    Column("time", Float, nullable=False),
+    Column("due", Float, index=True),
+    Column("attempts", Integer, nullable=False),
+    Column("outcome", Text),
+    Column("body", Text, nullable=False),
+)
+
+checks = Table(
+    "checks",
+    metadata,
+    Column("started", Float, primary_key=True),
+    Column("ended", Float),
+    Column("cases", Integer, nullable=False),
+    Column("judged", Integer, nullable=False),
+    Column("cost", Float, nullable=False),
+    Column("failure", Text),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("hash", Text, nullable=False),
+    Column("session_hash", Text, nullable=False),
+    Column("created", Float, nullable=False),
+    Column("revoked", Float),
+)
+
+marks = Table(
+    "marks",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("time", Float, nullable=False),
     Column("body", Text, nullable=False),
 )

@@ -1,0 +1,1 @@
+"""Releases that halt themselves, all alerting, and the service level of the evaluator."""

@@ -1,0 +1,1 @@
+"""The HTML that reports and the web app share."""

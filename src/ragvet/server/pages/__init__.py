@@ -1,0 +1,1 @@
+"""The web app: plain pages and forms, rendered on the server."""
