@@ -80,6 +80,11 @@ def test_releases_go_only_where_evidence_or_a_person_takes_them():
         def all_is_well(self):
             self.take(*self.decide([], 2))
 
+        @precondition(lambda self: len(self.taken) > 1)
+        @rule()
+        def late_feedback_shows_harm(self):
+            self.take(*self.decide([{"harms": ["harm"]}], 0))
+
         @rule(flaws=FLAWS)
         def another_server_reads(self, flaws):
             self.read.append(self.decide(flaws, 2))

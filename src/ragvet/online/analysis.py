@@ -139,6 +139,8 @@ class Analysis:
     def _difference(self, metric: str, found: Contrast, margin: float, users: int) -> Difference:
         risk = RISK / (len(self.variants) - 1)
         (low, high), fixed = found.bounds(risk), FixedHorizon(found.value, found.value, float(not found.value))
+        if self._metrics[metric][2]:
+            low, high = max(low, -1), min(high, 1)
         if found.error:
             half = float(stdtrit(found.degrees, 1 - RISK / 2)) * found.error
             chance = 2 * float(stdtr(found.degrees, -abs(found.value) / found.error))

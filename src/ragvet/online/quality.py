@@ -23,7 +23,7 @@ from ragvet.store.traffic import load_interactions
 DAYS = 30
 _MOST_CLUSTERED = 1000
 _LISTED = 20
-_ALIKE = 0.6
+_ALIKE = 0.75
 _FROM_USERS = [name for name in SIGNALS if name != "quality"]
 
 
@@ -103,8 +103,10 @@ def _estimates(judged: pl.DataFrame, columns: dict[str, pl.Expr]) -> dict[str, E
 
 
 def _frequent_failures(database: Database, settings: Settings, judged: pl.DataFrame) -> list[BadTopic]:
-    """Among the latest failures and thumbs down, so a share is of the traffic since the first of those."""
-    bad = judged.filter((pl.col("quality") == 0) | (pl.col("thumbs") == "down")).top_k(_MOST_CLUSTERED, by="time")
+    """Among the latest failures, so a share is of the traffic since the first of those."""
+    bad = judged.filter(pl.col("quality").fill_null(pl.col("thumbs").ne_missing("down")) == 0).top_k(
+        _MOST_CLUSTERED, by="time"
+    )
     cases = load_interactions(database, bad["seq"].to_list())
     if (bad := bad.filter(pl.col("seq").is_in(list(cases)))).height < 2:
         return []

@@ -36,5 +36,5 @@ def forecast(database: Database, settings: Settings, policy: Policy) -> tuple[Fo
         needed, users, hours = needed - count * worth, users + count, hours + lasts
         deadline = stage.deadline_hours or float(math.ceil(max(_SHORTEST_DEADLINE_HOURS, 2 * lasts)))
         stages.append(stage.model_copy(update={"deadline_hours": min(deadline, 100_000)}))
-    days = round(hours / 24, 1) if hourly else None
+    days = math.ceil(hours / 2.4) / 10 if hourly else None
     return Forecast(policy.primary, round(users), days), policy.model_copy(update={"stages": stages})

@@ -6,8 +6,6 @@ from ragvet.online.signals import SIGNALS
 from ragvet.settings import Policy
 from ragvet.stats.sequential import RISK, Contrast
 
-# Harm should show in the small early stages, so its bounds are narrowest there.
-_HARM_TUNED_FOR = 600
 Measure = Callable[[str], Contrast | None]
 
 
@@ -17,7 +15,7 @@ def find_harms(policy: Policy, measure: Measure) -> list[str]:
     for name in names:
         if found := measure(name):
             better = SIGNALS[name].better
-            best = max(better * bound for bound in found.bounds(RISK / len(names), _HARM_TUNED_FOR, sides=1))
+            best = max(better * bound for bound in found.bounds(RISK / len(names), sides=1))
             if best < 0:
                 harms.append(
                     f"{name} is worse by {abs(100 * found.value):.1f} points, and by at least {-100 * best:.1f}."

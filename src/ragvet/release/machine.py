@@ -84,8 +84,12 @@ def begin(policy: Policy, offline: Offline, now: float) -> Step:
     if offline.verdict == "evaluator_down":
         reason = "The evaluator is down, so people review a sample of core cases."
         return Step("degraded", Standing("degraded", offline, now), [reason, *offline.reasons])
-    said = "The offline gate passed." if offline.verdict == "pass" else "The offline gate was inconclusive."
-    return Step("started", Standing("canary", offline, now), [said, *offline.reasons])
+    reasons = ["The offline gate was inconclusive.", *offline.reasons]
+    return Step(
+        "started",
+        Standing("canary", offline, now),
+        ["The offline gate passed."] if offline.verdict == "pass" else reasons,
+    )
 
 
 def decide(policy: Policy, standing: Standing, evidence: Evidence) -> Step | None:
@@ -169,7 +173,7 @@ def _after_backfill(standing: Standing, now: float) -> Step:
     if standing.state == "degraded":
         standing = replace(standing, state="canary", since=now)
     said = "passed the gate" if offline.verdict == "pass" else "was inconclusive"
-    return Step("backfilled", standing, [f"The backfill {said}, so the cap is lifted.", *offline.reasons])
+    return Step("backfilled", standing, [f"The backfill {said}, so the cap is lifted."])
 
 
 def _after_review(policy: Policy, standing: Standing, evidence: Evidence) -> Step | None:

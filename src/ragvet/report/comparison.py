@@ -87,7 +87,9 @@ class Comparison(Printable):
         if self.same_passages:
             yield "Both runs had the same passages, so any difference comes from generation."
         if self.settings:
-            yield "Settings: " + ", ".join(f"{key} {old} -> {new}" for key, (old, new) in self.settings.items())
+            yield "Settings: " + ", ".join(
+                f"{key} {old or 'unset'} -> {new or 'unset'}" for key, (old, new) in self.settings.items()
+            )
         if liked := self.preference:
             counts = f"{liked.wins:,} wins, {liked.ties:,} ties and {liked.losses:,} losses"
             yield f"Side by side, the candidate has {counts}: a share of {with_interval(liked.share)}."

@@ -9,8 +9,8 @@ import numpy as np
 from ragvet.stats.estimates import Floats, Groups, Mask
 
 RISK = 0.05
-TUNED_FOR = 5000
-"""The number of users at which an interval is narrowest for its size."""
+TUNED_FOR = 1000
+"""The number of users at which an interval is narrowest for its size. It is low, so that harm shows early."""
 FEWEST_USERS = 10
 """With fewer in either arm, the normal approximation raises false alarms."""
 
@@ -39,9 +39,9 @@ class Contrast:
     cautious: float
     size: float
 
-    def bounds(self, risk: float = RISK, tuned_for: float = TUNED_FOR, *, sides: int = 2) -> tuple[float, float]:
+    def bounds(self, risk: float = RISK, *, sides: int = 2) -> tuple[float, float]:
         """With one side, each bound is wrong at some look with at most this risk. With two, either is."""
-        half = multiple(self.size, risk, tuned_for, sides) * self.cautious
+        half = multiple(self.size, risk, TUNED_FOR, sides) * self.cautious
         return self.value - half, self.value + half
 
     def size_to_resolve(self, effect: float, risk: float = RISK, *, sides: int = 2) -> float:

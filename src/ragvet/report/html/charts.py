@@ -80,6 +80,8 @@ def _draw(series: dict[str, list[Point]], low: float, high: float, form: str, en
     lines = []
     for name, points in series.items():
         dots = [(round(x, 2), height(value)) for x, value, _, _ in points]
+        if len(points) == 1:  # A lone interval has no width to be seen by.
+            points = [(min(max(points[0][0] + side, 0), 100), *points[0][1:]) for side in (-2, 2)]
         outline = [(x, height(top)) for x, _, _, top in points] + [
             (x, height(bottom)) for x, _, bottom, _ in points[::-1]
         ]

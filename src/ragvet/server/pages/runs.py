@@ -29,7 +29,7 @@ from ragvet.store.runs import list_runs, load_cases, search_cases
 router = APIRouter(dependencies=[REVIEW, FORM])
 Chosen = Annotated[str | None, Query(pattern=PRINTABLE)]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
-_PAGE, _PAIRS, _TRENDS = 50, 10, 2
+_PAGE, _PAIRS, _TRENDS = 50, 5, 2
 
 
 @router.get("/")
@@ -40,7 +40,7 @@ def runs(request: Request, database: Store, start: Offset = 0) -> Response:
     for record, headline in listed:
         if headline.rates:
             by_source[record.about.source].append((record.name or record.id, headline.rates))
-    trends = {source: time_chart(points[::-1]) for source, points in by_source.items() if len(points) > 1}
+    trends = {source: time_chart(points[::-1], bands=False) for source, points in by_source.items() if len(points) > 1}
     more = start + LISTED_RUNS if records[start + LISTED_RUNS :] else None
     return render(request, "runs.html", runs=listed, trends=dict(islice(trends.items(), _TRENDS)), more=more)
 
