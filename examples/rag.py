@@ -83,6 +83,9 @@ class Assistant:
         return reply if query == question else reply | {"rewritten_query": query}
 
 
+answer = Assistant()
+
+
 def answer_all(assistant):
     with (HERE / "questions.csv").open(encoding="utf-8", newline="") as file:
         cases = [{name: cell for name, cell in row.items() if cell} for row in csv.DictReader(file)]
@@ -99,6 +102,5 @@ def write(name, rows):
 
 
 if __name__ == "__main__":
-    assistant = Assistant()
-    write("answers.jsonl", answer_all(assistant))
-    write("corpus.jsonl", assistant.chunks)
+    write("answers.jsonl", answer_all(answer))
+    write("corpus.jsonl", answer.chunks)

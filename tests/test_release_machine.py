@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from unittest.mock import patch
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -26,9 +27,6 @@ from ragvet.settings import GateSettings, Policy
 from ragvet.store.experiments import find_experiment, save_experiment
 
 POLICY = Policy(stages=[stage.model_copy(update={"deadline_hours": 100}) for stage in Policy().stages])
-VERDICTS = st.sampled_from(
-    [Offline("pass"), Offline("inconclusive"), Offline("fail"), Offline("fail", True), Offline("evaluator_down")]
-)
 HEALTHY = Evidence(
     0, backfill=Offline("pass"), review=Review(30, 30, 0, False), has_traffic=True, users=500, bound=0.01
 )
@@ -47,13 +45,23 @@ FLAWS = st.lists(
 )
 
 
-def test_releases_go_only_where_evidence_or_a_person_takes_them():
+@pytest.mark.parametrize(
+    ("offline", "reached"),
+    [
+        (Offline("pass"), {"released", "halted"}),
+        (Offline("inconclusive"), {"released", "halted"}),
+        (Offline("fail"), {"released", "halted", "blocked"}),
+        (Offline("fail", True), {"blocked"}),
+        (Offline("evaluator_down"), {"released", "halted", "degraded"}),
+    ],
+)
+def test_releases_go_only_where_evidence_or_a_person_takes_them(offline, reached):
     run = ragvet.evaluate([{"question": "Why?", "context_ids": ["a"], "relevant_ids": ["a"]}])
     database, names, endings = run.database, itertools.count(), set()
 
     class Releases(RuleBasedStateMachine):
-        @initialize(offline=VERDICTS)
-        def start(self, offline):
+        @initialize()
+        def start(self):
             self.name, self.now, self.read, self.taken = f"r{next(names)}", 0.0, [], []
             save_experiment(database, new_experiment(self.name, {"control": {}, "candidate": {}}, None))
             step = machine.begin(POLICY, offline, self.now)
@@ -63,7 +71,7 @@ def test_releases_go_only_where_evidence_or_a_person_takes_them():
         def take(self, release, step, evidence):
             if step and records.take_step(database, release, step, "ragvet" if evidence else "ann", evidence):
                 self.taken.append((release.standing, step.standing, evidence))
-                endings.add((step.event, step.standing.is_trial))
+                endings.add(step.standing.state)
 
         def decide(self, flaws, hours):
             self.now += 3600 * hours
@@ -145,18 +153,12 @@ def test_releases_go_only_where_evidence_or_a_person_takes_them():
                 assert evidence.bound > (0 if gate == "fail" else -0.05)
 
     chosen = settings(
-        max_examples=150,
-        stateful_step_count=20,
+        max_examples=50,
+        stateful_step_count=30,
         derandomize=True,
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
     with database:
         run_state_machine_as_test(Releases, settings=chosen)
-    assert {
-        ("released", False),
-        ("overruled", False),
-        ("resumed", False),
-        ("backfilled", False),
-        ("trial", True),
-    } <= endings
+    assert reached <= endings
