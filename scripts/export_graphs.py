@@ -14,6 +14,7 @@ from pathlib import Path
 import onnx
 import torch
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
 from ragvet.models.catalog import EMBEDDER, NLI, RERANKER
 
@@ -32,6 +33,51 @@ class Classifier(torch.nn.Module):
 
     def forward(self, embeddings, mask):
         return self.inner(inputs_embeds=embeddings, attention_mask=mask).logits
+
+
+class LeanDeberta(Classifier):
+    """DeBERTa's logits for less work than transformers does.
+
+    It scores only the distances that a text of this length has, not all 512, and its last layer computes only the
+    first token, since the classifier reads no other.
+    """
+
+    def __init__(self, model):
+        super().__init__(model)
+        config = self.inner.config
+        self.heads, self.span = config.num_attention_heads, config.position_buckets
+        self.longest = config.max_position_embeddings
+        self.buckets = make_log_bucket_position(torch.arange(1 - self.longest, self.longest), self.span, self.longest)
+
+    def forward(self, embeddings, mask):
+        body = self.inner.deberta
+        states = body.embeddings.LayerNorm(embeddings)
+        places = torch.arange(mask.shape[1])
+        distances = self.buckets.long()[places[:, None] - places + self.longest - 1]
+        reach = distances.max()
+        padding = (mask[:, None, None, :] - 1) * 1e9
+        table = body.encoder.get_rel_embedding()[None]
+        for layer in body.encoder.layer:
+            rows = slice(1 if layer is body.encoder.layer[-1] else None)
+            mixed = self.attend(layer.attention.self, states, rows, table, distances[rows] + reach, reach, padding)
+            states = layer.attention.output(mixed, states[:, rows])
+            states = layer.output(layer.intermediate(states), states)
+        return self.inner.classifier(self.inner.pooler(states))
+
+    def attend(self, attention, states, rows, table, index, reach, padding):
+        def split(values):
+            return values.reshape(values.shape[0], -1, self.heads, attention.attention_head_size).transpose(1, 2)
+
+        def by_distance(content, projection, index):
+            # The whole table is projected before it is cut, so that ONNX Runtime does that once, at load.
+            near = split(projection(table)).transpose(2, 3)[..., self.span - reach : self.span + reach + 1]
+            return (content @ near).gather(3, index.expand(content.shape[0], self.heads, -1, -1))
+
+        query, key = split(attention.query_proj(states[:, rows])), split(attention.key_proj(states))
+        scores = query @ key.transpose(2, 3) + by_distance(query, attention.key_proj, index)
+        scores = scores + by_distance(key, attention.query_proj, index.T).transpose(2, 3)
+        weights = (scores / (3 * attention.attention_head_size) ** 0.5 + padding).softmax(3)
+        return (weights @ split(attention.value_proj(states))).transpose(1, 2).flatten(2)
 
 
 class MeanPooler(Classifier):
@@ -94,7 +140,7 @@ if __name__ == "__main__":
     recorded = {}
     for model, kind in [(NLI, Classifier), (EMBEDDER, MeanPooler), (RERANKER, Classifier)]:
         module = kind(model).eval()
-        export(module, model)
+        export(LeanDeberta(model).eval() if model is NLI else module, model)
         recorded[model.graph] = record(module, model)
     text = json.dumps(recorded, ensure_ascii=False)
     (ROOT / "tests/pytorch_outputs.json").write_text(text + "\n", encoding="utf-8")
