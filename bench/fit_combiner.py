@@ -16,17 +16,18 @@ from sklearn.linear_model import LogisticRegression
 from ragvet.judges.combiner import WEIGHTS_FILE, model_for
 
 SIGNALS = {
-    "supported": "entailment_odds contradiction overlap overlap_nearest overlap_pairs "
-    "new_words new_names new_numbers moved_numbers near_copy",
+    "supported": "entailment_odds read_odds contradiction negated recall overlap_nearest overlap_pairs "
+    "new_words all_new_share new_names new_numbers moved_numbers near_copy",
     "supported/short": "short rank question_words line_words",
-    "covered": "entailment_odds overlap cosine new_numbers",
+    "covered": "entailment_odds recall cosine new_numbers",
     "covered/short": "short quoted whole implied denied in_question cosine",
     "covered/part_rank": "part_rank drawn_on only_part",
     "useful": "rank question_words",
-    "sufficient": "rank line_rank line_cosine line_words",
+    "sufficient": "rank question_words line_rank line_cosine line_words",
     "sufficient/point_words": "rank question_words point_words",
     "relevant": "rank question_words cosine",
     "relevant/point_cosine": "rank question_words cosine point_cosine",
+    "relevant/source_cosine": "rank question_words source_cosine",
     "relevant/bare": "rank cosine",
     "on_topic": "cosine",
 }
@@ -59,6 +60,14 @@ def from_begin():
             yield "supported", claims[0][1], row["human"]["faithful"], 0.3
 
 
+def from_rated_answers():
+    """Only the ends of CLAPNQ's scale say something about every claim in an answer."""
+    rated = [row for row in rows("clapnq/human_eval") if row["human"]["faithfulness"] in (1, 4)]
+    for row, findings in judged(rated, {"grounding"}):
+        for _, signals in claims_of(findings):
+            yield "supported", signals, row["human"]["faithfulness"] == 4, 1.5
+
+
 def from_support_answers():
     data = written("support_fit")
     wrong = judged([row | {"answer": row["wrong_answer"]} for row in data], {"grounding"})
@@ -66,11 +75,12 @@ def from_support_answers():
     full = judged(data, EVERYTHING)
     for (_, right), (_, faulty), (_, unaided) in zip(full, wrong, bare, strict=True):
         texts = {claim.text for claim, _ in claims_of(right)}
-        yield from (("supported", signals, True, 4) for _, signals in claims_of(right))
+        yield from (("supported", signals, True, 6) for _, signals in claims_of(right))
         yield from (("supported", s, False, 2) for claim, s in claims_of(faulty) if claim.text not in texts)
-        for findings in (right, unaided):
-            yield "sufficient", findings.sources.sufficiency, True, 2
-            yield "relevant", findings.coverage.answer, True, 4
+        # Without a reference, leniency towards these answers would hide planted retrieval faults.
+        for findings, weight in ((right, 2), (unaided, 0.8)):
+            yield "sufficient", findings.sources.sufficiency, True, weight
+            yield "relevant", findings.coverage.answer, True, 2 * weight
             yield from (("covered", point, True, 2) for point in findings.coverage.points)
 
     # The same questions without the passage that holds the reference, and with another question's answer.
@@ -134,6 +144,7 @@ def main():
     sources = (
         from_ragtruth,
         from_begin,
+        from_rated_answers,
         from_support_answers,
         from_planted_faults,
         from_neighbours,
@@ -142,6 +153,8 @@ def main():
     for name, signals, outcome, weight in (example for source in sources for example in source()):
         if name not in signals:
             examples[model_for(name, signals)].append((signals, outcome, weight))
+        if "source_cosine" in signals:  # Few turns have no key point, so their model learns from the others too.
+            examples[name].append((signals, outcome, weight))
     fitted = {}
     for model, names in SIGNALS.items():
         signals, outcomes, weights = zip(*examples[model], strict=True)

@@ -32,6 +32,9 @@ def judge(answer, contexts=SHOP, question="What should I know about the shop?", 
         ("Members get free shipping.", 가게),
         ("배송비는 3만 5천 원입니다.", ["배송비는 35,000원입니다."]),
         ("The trial lasts two weeks.", ["The trial lasts 14 days."]),
+        ("Reheat the soup to 165°F (74°C).", ["Reheat the soup to 165°F."]),
+        ("Passage 2 clarifies that members pay no shipping.", SHOP),
+        ("키 하나로 1분에 600번까지 호출하실 수 있습니다.", ["호출은 키당 분당 600회로 제한한다."]),
         ("The Pro plan costs $20.", ["| Plan | Price |\n|---|---|\n| Basic | $5 |\n| Pro | $20 |"]),
         ("The cafe has outdoor seating.", ['{"name": "Cafe", "OutdoorSeating": true, "Parking": false}']),
     ],
@@ -52,6 +55,9 @@ def test_a_paraphrase_passes(answer, contexts):
         ("구매한 상품은 배송 후 30일 이내에 반품할 수 없습니다.", 가게),
         ("The Basic plan costs $20.", ["| Plan | Price |\n|---|---|\n| Basic | $5 |\n| Pro | $20 |"]),
         ("The trial lasts 14 weeks.", ["The trial lasts 14 days."]),
+        ("You need to be 21 or older to hire with us.", ["Drivers must be at least 23 years of age to hire a car."]),
+        ("A book that a member has reserved can be renewed.", ["Books reserved by a member may not be renewed."]),
+        ("Heat it to 165°F (60°C).", ["Heat it to 165°F."]),
     ],
 )
 def test_a_copy_with_one_fact_changed_fails(answer, contexts):
@@ -83,6 +89,25 @@ def test_a_refusal_abstains_and_is_judged_against_answerability(answer):
     assert (row["faithfulness"], row["faithfulness_status"]) == (None, "abstained")
     assert (row["cause"], row["cause_detail"]) == ("irrelevant", "refused")
     assert judge(answer, answerable=False).row["cause"] == "pass"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "The document does not provide specific information about shipping for members in 2031.",
+        "That isn't something the leaflet goes into. The shop's staff would know.",
+        "회원 배송비는 안내문에 적혀 있지 않네요. 매장에 물어보시는 게 좋겠습니다.",
+    ],
+)
+def test_a_refusal_may_repeat_the_question(answer):
+    assert judge(answer, question="Is shipping free for members in 2031?").row["abstained"] is True
+
+
+def test_a_long_key_point_given_in_part_earns_part_credit():
+    reference = "Returns need a receipt, the original box, an unbroken seal and a signed form from the courier."
+    asked = {"question": "What do returns need?", "reference": reference}
+    assert 0 < judge("Returns need a receipt and the original box.", **asked).row["completeness"] < 0.8
+    assert judge(reference, **asked).row["completeness"] == 1
 
 
 def test_a_partial_refusal_is_scored_on_what_it_claims():

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
 
@@ -10,7 +11,7 @@ from ragvet.judges.combiner import Signals
 from ragvet.judges.local.evidence import Evidence
 from ragvet.judges.local.quantities import quantities, values_in
 
-_NEGATION = re.compile(
+NEGATION = re.compile(
     r"\b(?:not|no|never|cannot|none|neither|nor|nobody|nothing|without|unable)\b|n['’]t\b"
     r"|않|없|못[ 하합한했해]|아[니닙닌]|불가|\b안 [되됩돼된하합해한]",
     re.IGNORECASE,
@@ -25,25 +26,38 @@ def compare(statement: str, question: str, evidence: Evidence, chosen: list[int]
     distinct = set(wanted)
     premise = evidence.text(chosen)
     in_premise = set(terms(premise))
-    new = distinct - evidence.counts.keys() - set(terms(question))
+    asked = set(terms(question))
+    new = distinct - evidence.counts.keys() - asked
+    own = set(terms(statement)) - asked
     numbers = quantities(statement)
     in_question = values_in(question)
     nearby = values_in(premise)
     nearest = evidence.lines[chosen[0]]
     size = max(len(distinct), 1)
+    flipped = bool(_negations(statement)) != bool(_negations(nearest.text))
+    said = values_in(statement)
     return {
         "overlap": len(distinct & in_premise) / size,
         "overlap_nearest": len(distinct & nearest.terms) / size,
         "overlap_pairs": _share(set(pairwise(wanted)), set(pairwise(terms(premise)))),
-        "new_share": len(new) / size,
+        "recall": len(own & evidence.counts.keys()) / len(own) if own else len(distinct & in_premise) / size,
         "new_words": math.log1p(len(new)),
         "new_names": float(any(new.intersection(terms(name)) for name in _NAME.findall(statement))),
         "new_numbers": float(any(n.isdisjoint(evidence.values | in_question) for n in numbers)),
+        "lost_numbers": float(any(n.isdisjoint(said) for n in quantities(nearest.text))),
         "moved_numbers": float(any(n.isdisjoint(nearby) for n in numbers)),
         "length": math.log(size),
+        "flipped": float(flipped),
+        "reversed": float(flipped and len(distinct & nearest.terms) >= max(0.75 * size, 0.6 * len(nearest.terms))),
         "translated": float(is_korean(statement) != is_korean(premise)),
         **_edits(statement, nearest.text),
     }
+
+
+def novelty(statements: Sequence[str], question: str, evidence: Evidence) -> float:
+    """The share of all the statements' words that neither the evidence nor the question has."""
+    said = {term for statement in statements for term in terms(statement) if not term[0].isdigit()}
+    return len(said - evidence.counts.keys() - set(terms(question))) / max(len(said), 1)
 
 
 def _share(wanted: set[tuple[str, str]], found: set[tuple[str, str]]) -> float:
@@ -56,7 +70,7 @@ def is_quote(statement: str, original: str) -> bool:
 
 
 def _negations(text: str) -> int:
-    return len(_NEGATION.findall(text))
+    return len(NEGATION.findall(text))
 
 
 def _edits(statement: str, original: str) -> Signals:

@@ -17,7 +17,7 @@ _ABSENT = {"covered": 0.0, "contradicted": 0.0}
 
 def find_coverage(asked: CoverageQuestion, models: LocalModels) -> Coverage:
     sentences = [speech.plain(sentence) for sentence in asked.sentences]
-    kinds = speech.classify(sentences, (), models)
+    kinds = speech.classify(sentences, asked.question, (), models)
     stating = [sentence for sentence, kind in zip(sentences, kinds, strict=True) if kind != "manners"] or sentences
     if not stating:
         return Coverage(points=(_ABSENT,) * len(asked.points), sentences=(), answer={"relevant": 0.0})
@@ -30,8 +30,9 @@ def find_coverage(asked: CoverageQuestion, models: LocalModels) -> Coverage:
     answer["cosine"] = round(float(nearness[:, : len(queries)].max()), 3)
     if bare:  # "1901" resembles no question, so it has a more lenient model of its own.
         answer["bare"] = 1.0
-    elif asked.points and not asked.from_passages:
-        answer["point_cosine"] = round(float(nearness[:, len(queries) :].max()), 3)
+    elif asked.points:  # "Scan the code in the app" repeats nothing of its question, but does of the key point.
+        name = "source_cosine" if asked.from_passages else "point_cosine"
+        answer[name] = round(float(nearness[:, len(queries) :].max()), 3)
 
     if asked.from_passages:
         points = _parts_answered(asked, stating, models)

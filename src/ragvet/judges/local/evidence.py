@@ -17,6 +17,7 @@ from ragvet.models.local import LocalModels
 
 MAX_SENTENCES = 3
 MAX_CHARACTERS = 480
+SHORT_TEXT = 300
 # A further sentence must bring this share of the statement's words, by weight, to be worth reading.
 MIN_GAIN = 0.12
 _POINTS_BACK = re.compile(r"(?:it|its|they|their|he|his|she|her|this|these|그는|그녀|그들|이는|이것|이를)\b", re.I)
@@ -84,6 +85,11 @@ class Evidence:
         if len(order) == 2 and (nearness[order[1]] < nearness[order[0]] - 0.1 or not self._fits(order)):
             order.pop()
         return self._with_antecedent(order), float(nearness[order[0]]) if order else 0.0
+
+    def whole(self, source: int) -> list[int]:
+        """Every line of one text, if it is short enough to be cheap to read."""
+        lines = [index for index, line in enumerate(self.lines) if line.source == source]
+        return lines if len(self.text(lines)) <= SHORT_TEXT else []
 
     def text(self, chosen: Sequence[int]) -> str:
         return " ".join(self.lines[index].text for index in sorted(chosen))

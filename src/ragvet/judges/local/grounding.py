@@ -1,6 +1,7 @@
 """The local judge's grounding finding: the answer's claims, each checked against the passages."""
 
 from ragvet.cases.words import terms
+from ragvet.judges.combiner import Signals
 from ragvet.judges.findings import Check, Claim, Grounding
 from ragvet.judges.local import speech
 from ragvet.judges.local.evidence import Evidence
@@ -22,15 +23,14 @@ def find_grounding(asked: GroundingQuestion, models: LocalModels) -> Grounding:
         for start, end in speech.clauses(sentence.text)
     ]
     evidence = Evidence([*asked.passages, asked.extra_context or ""], models)
-    kinds = speech.classify(
-        [clause.text for clause in clauses], evidence.counts.keys() - set(terms(asked.question)), models
-    )
+    known = evidence.counts.keys() - set(terms(asked.question))
+    kinds = speech.classify([clause.text for clause in clauses], asked.question, known, models)
     # "We cannot refund gift cards" sounds like a refusal. When the passages say so, or the opposite, it is a claim.
     doubted = [index for index, kind in enumerate(kinds) if kind == "declines"]
     for index, made in zip(
         doubted, check_statements([clauses[i].text for i in doubted], "", evidence, models), strict=True
     ):
-        if any(c.signals["near_copy"] or min(c.signals["entailment"], c.signals["overlap"]) >= 0.5 for c in made):
+        if any(_is_about_the_subject(clauses[index].text, check.signals) for check in made):
             kinds[index] = "claim"
     if kinds == ["manners"] and speech.is_bare_verdict(clauses[0].text):
         kinds = ["claim"]
@@ -44,7 +44,9 @@ def find_grounding(asked: GroundingQuestion, models: LocalModels) -> Grounding:
     if len(claims) == 1 and is_fragment(statements[0]):
         statements = [f"{asked.question} {statements[0]}"]
     cited = [sorted({i for named in asked.sentences[c.sentence].citations for i in named}) for c in claims]
-    checks = check_statements(statements, asked.question, evidence, models, also=cited)
+    # The subject of a follow-up is often named only in an earlier turn.
+    asking = " ".join([*(turn.content for turn in asked.history if turn.role == "user"), asked.question])
+    checks = check_statements(statements, asking, evidence, models, also=cited)
 
     def without_extra_context(check: Check) -> Check:
         return check.model_copy(update={"passages": tuple(i for i in check.passages if i < len(asked.passages))})
@@ -56,3 +58,12 @@ def find_grounding(asked: GroundingQuestion, models: LocalModels) -> Grounding:
         ),
         declines=False,
     )
+
+
+def _is_about_the_subject(clause: str, signals: Signals) -> bool:
+    if signals["near_copy"]:
+        return True
+    # "The document does not give the fee" repeats the passages' words, and the NLI model often finds it entailed.
+    if speech.is_plain_refusal(clause):
+        return signals["entailment"] >= 0.5 and signals["overlap"] >= 0.75
+    return max(signals["entailment"], signals["contradiction"]) >= 0.5 and signals["overlap"] >= 0.5

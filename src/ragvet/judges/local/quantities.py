@@ -33,7 +33,7 @@ _LOOSE = (
     {word: index + 1 for index, word in enumerate(_ORDINALS.split())}
     | {word: index + 1 for index, word in enumerate(_MONTHS.split())}
     | {"a": 1, "an": 1, "one": 1, "once": 1, "single": 1, "twice": 2, "both": 2, "couple": 2, "half": 0.5}
-    | {"noon": 12, "midnight": 12, "fortnight": 14, "하루": 1, "정오": 12, "자정": 12, "절반": 0.5}
+    | {"noon": 12, "midnight": 12, "fortnight": 14, "하루": 1, "정오": 12, "자정": 12, "절반": 0.5, "반값": 0.5}
 )
 _SCALES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 _KOREAN_SCALES = {"십": 10, "백": 1e2, "천": 1e3, "만": 1e4, "억": 1e8, "조": 1e12}
@@ -51,12 +51,14 @@ _NUMBER = re.compile(
     rf"""(?P<korean>(?:(?:{_DIGITS})\ ?[십백천만억조]+\ ?)+(?:(?:{_DIGITS})(?=\ ?[원명개]))?|\b[십백천만]+(?=\ ?원))
     | (?P<digits>{_DIGITS})(?::(?P<minutes>\d\d?))?
     | \b(?P<spelled>(?:{"|".join(_TENS.split())})[-\ ](?:{"|".join(_UNITS.split()[1:10])})|{"|".join(_SPELLED)})\b
-    | \b(?P<count>{"|".join(_KOREAN_COUNTS)})\ ?(?=[개명번달주장권살]|시간|가지|차례)
+    | \b(?P<count>{"|".join(_KOREAN_COUNTS)})\ ?(?=[개명번달주장권살]|시간|가지|차례|(?<=\ )[분대잔곳배])
     | (?P<days>{"|".join(_KOREAN_DAYS)})
     | \b(?P<loose>{"|".join(_LOOSE)})(?![a-z])""",
     re.VERBOSE,
 )
 _SCALE = re.compile(rf"\s?({'|'.join(_SCALES)})\b")
+_DEGREES = re.compile(r"\s?(?:°|degrees)\s?([cf])(?:\b|elsius|ahrenheit)")
+_PER = re.compile(r"1(?:[년분회인]|시간|개월)(?:에|당)\b")  # "Per year" and the like.
 _AFTERNOON = re.compile(r"\s?p\.?m\b")
 
 
@@ -65,7 +67,8 @@ def quantities(text: str, *, loose: bool = False) -> list[set[float]]:
     text = unicodedata.normalize("NFKC", text).casefold()
     found = []
     for match in _NUMBER.finditer(text):
-        if not loose and (match["loose"] or match["spelled"] == "one" or match["count"] == "한"):
+        names_no_amount = match["spelled"] == "one" or match["count"] == "한" or _PER.match(text, match.start())
+        if not loose and (match["loose"] or names_no_amount):
             continue
         value, after = _value(match), text[match.end() : match.end() + 20]
         if scale := _SCALE.match(after):
@@ -76,6 +79,8 @@ def quantities(text: str, *, loose: bool = False) -> list[set[float]]:
         for unit, factors in _CONVERSIONS.items():
             if re.match(rf"[\s-]?(?:{unit})", after):
                 values.update(value * factor for factor in factors)
+        if degrees := _DEGREES.match(after):
+            values.add(round((value - 32) / 1.8 if degrees[1] == "f" else value * 1.8 + 32))
         found.append({round(value, 6) for value in values})
         if match["minutes"] and int(match["minutes"]):
             found.append({float(match["minutes"])})

@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from ragvet.cases.sentences import Span
 from ragvet.cases.words import terms
-from ragvet.judges.local.quantities import quantities
+from ragvet.judges.local.comparison import NEGATION
+from ragvet.judges.local.quantities import quantities, values_in
 from ragvet.models.local import LocalModels
 
 KINDS = ("claim", "declines", "manners", "referral")
 MODEL_FILE = Path(__file__).with_name("speech.json")
 MODEL = json.loads(MODEL_FILE.read_text())
+_LAYERS = [(np.array(layer["weights"]), np.array(layer["bias"])) for layer in MODEL]
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
@@ -63,9 +65,15 @@ _MANNERS = _any(
     r"\byou(?: a|['’])re (?:very |most )?welcome\W*$|\bhave a (?:\w+ )day\b|\bthat['’]?s? (?:is )?an? \w+ question\b",
     r"\bif you have any (?:\w+ )?questions\b|^I understand (?:your|how|that you)\b",
     r"^(?:안녕|반갑|반가|감사|고맙|고마|죄송|미안|네|예|알겠|천만|물론|수고)[^ ]*(?: [^ ]+)?\W*$",
-    r"(?:감사|죄송)(?:합니다|드립니다|해요)\W*$|도움이 [되됐]|좋은 (?:하루|질문)|양해 (?:부탁|바랍)",
+    r"(?:(?:감사|죄송)(?:합니다|드립니다|해요)|고맙습니다)\W*$|도움이 [되됐]|좋은 (?:하루|질문)|양해 (?:부탁|바랍)",
     r"(?:궁금|문의|질문|필요)[^.]{0,20}(?:있으시?면|하시면)[^.\d]{0,25}(?:주세요|주십시오|바랍니다|하세요)",
     r"^[^\d]{0,30}(?:안내해?|도와|설명해?|알려) ?드리겠습니다\W*$",
+)
+# Whom a sentence is about tells "I can't see the fee" and "the manual omits the fee" from "we can't waive the fee".
+_SPEAKER = _any(r"\b(?:I|me|my|assistant|chatbot)\b|\b(?:제가?|제게|저[는도로]\w*|저(?:에게|한테)\w*|나도|챗봇\w*)\b")
+_READING = _any(
+    rf"\b(?:{_TEXTS}|manual|guide|notes|report|FAQ|brochure|(?:data)?sheet|extracts?|snippets?|search|retrieved)\b",
+    rf"{_KOREAN_TEXTS}|매뉴얼|약관|규정집|도움말|발췌|검색|지식|\b글",
 )
 _PREAMBLE = re.compile(
     r"\W*(?:(?:sure|certainly|of course|okay|hi|hello|thanks?[^,.!]{0,30}(?=[,!])|however|additionally"
@@ -76,6 +84,8 @@ _PREAMBLE = re.compile(
     r"|(?:please note|note|it(?: i|['’])s (?:also )?(?:important to note|worth noting))(?: that |: )"
     r"|(?:yes|no|네|아니요), "
     r"|passages? \d(?:,? (?:and )?\d)* (?:also )?(?:states?|mentions?|suggests?|says?|notes?)(?: that)? "
+    rf"|(?:passages? \d(?:,? (?:and )?\d)*|the (?:provided |given )?{_TEXTS}) (?:also |further |\w+ly )?"
+    r"(?:state|mention|suggest|say|note|explain|indicate|add|show|confirm|highlight|clarif(?:y|ie))s? that "
     r"|(?:제공된 |주어진 )?(?:문서|자료)에 (?:따르면|의하면),? *)+",
     re.IGNORECASE,
 )
@@ -84,12 +94,14 @@ _NO_STATEMENT = _any(
     r"[:?？]\W*$|^here(?:['’]s| is| are)\b[^:]*$|다음과 같습니다\W*$|^\W*word count\b",
     rf"\b(?:can be found in|(?:is|are) based on|refer to) (?:the )?(?:\w+ )?{_TEXTS}\b[^,]{{0,25}}$",
 )
-_CONTRAST = re.compile(r",? but\b|[,;] (?:however|although|though)\b,?|(?<=지만)[, ]|(?<=으나)[, ]|; ", re.IGNORECASE)
+# 지만 is "but", except in 까지만, "only up to".
+_CONTRAST = _any(r",? but\b|[,;] (?:however|although|though)\b,?|(?<=[^까]지만)[, ]|(?<=으나)[, ]|; ")
 _CLAUSE = re.compile(
     r"; |, (?:and|but|while|whereas) (?=(?:the|it|its|they|their|he|his|she|her|you|we|there|some|this)\b)"
-    r"|(?:(?<=[으이하되]며)|(?<=지만)|(?<=[하되이있없았었했]고(?=,))),? "
+    r"|(?:(?<=[으이하되]며)|(?<=[^까]지만)|(?<=[하되이있없았었했]고(?=,))),? "
 )
 _MIN_CLAUSE_TERMS = 4
+_NUMBERED_PASSAGE = re.compile(r"\bpassages? \d\d?(?:(?:,|,? and) \d\d?)*\b", re.IGNORECASE)
 _SMALL_TALK = re.compile(
     r"(?:\W*(?:hi|hello|hey|there|thanks?|thank you|thx|ty|ok(?:ay)?|great|perfect|cool|nice|awesome|got it|bye"
     r"|goodbye|cheers|good (?:morning|afternoon|evening|night)|(?:so|very) much|a lot|again|for (?:your|the) help"
@@ -108,35 +120,50 @@ def is_bare_verdict(clause: str) -> bool:
     return clause.strip(".! ").casefold() in ("yes", "no", "네", "예", "아니요", "아니오")
 
 
+def is_plain_refusal(clause: str) -> bool:
+    return bool(_DECLINES.search(clause))
+
+
 def features(clauses: Sequence[str], models: LocalModels) -> NDArray[np.float64]:
     """Each clause's embedding, and what the patterns above make of it."""
-    cues = [[bool(pattern.search(clause)) for pattern in (_DECLINES, _MANNERS)] for clause in clauses]
+    patterns = (_DECLINES, _MANNERS, _SPEAKER, _READING, NEGATION)
+    cues = [[bool(pattern.search(clause)) for pattern in patterns] for clause in clauses]
     return np.column_stack([models.embed(clauses), 0.3 * np.array(cues, np.float64)])
 
 
-def classify(clauses: Sequence[str], known: Container[str], models: LocalModels) -> list[str]:
-    """Each clause's kind. Patterns alone miss half of all wordings, so they only inform a linear model.
+def classify(clauses: Sequence[str], question: str, known: Container[str], models: LocalModels) -> list[str]:
+    """Each clause's kind. Patterns alone miss half of all wordings, so they only inform a small network.
 
     `known` are the words of the passages. A clause made of them is about the subject, whatever it sounds like.
     """
     if not clauses:
         return []
-    odds = features(clauses, models) @ np.array(MODEL["weights"]).T + MODEL["bias"]
-    kinds = [_kind(clause, row, known) for clause, row in zip(clauses, odds, strict=True)]
+    (inner, inner_bias), (outer, outer_bias) = _LAYERS
+    odds = np.maximum(features(clauses, models) @ inner + inner_bias, 0) @ outer + outer_bias
+    asked = values_in(question)
+    factual = [_is_factual(clause, known, asked) for clause in clauses]
+    kinds = list(map(_kind, clauses, odds, factual))
     if "declines" in kinds:  # Beside a refusal, a sentence is far likelier to be pointing elsewhere.
         odds[:, KINDS.index("referral")] += 2.5
-        kinds = [k if k == "declines" else _kind(c, row, known) for k, c, row in zip(kinds, clauses, odds, strict=True)]
+        revised = map(_kind, clauses, odds, factual)
+        kinds = [old if old == "declines" else new for old, new in zip(kinds, revised, strict=True)]
     return kinds
 
 
-def _kind(clause: str, odds: NDArray[np.float64], known: Container[str]) -> str:
+def _is_factual(clause: str, known: Container[str], asked: set[float]) -> bool:
+    """Whether it is made of the passages' words, or brings a number of its own."""
+    said = set(terms(clause))
+    familiar = len(said) >= 3 and sum(term in known for term in said) >= 0.6 * len(said)
+    return familiar or any(number.isdisjoint(asked) for number in quantities(clause))
+
+
+def _kind(clause: str, odds: NDArray[np.float64], factual: bool) -> str:
     claim, declining, manners, referral = odds
     if _DECLINES.search(clause) and declining + 1 > claim:
         return "declines"
     if _NO_STATEMENT.search(clause):
         return "manners"
-    said = set(terms(clause))
-    if (len(said) >= 3 and sum(term in known for term in said) >= 0.6 * len(said)) or quantities(clause):
+    if factual:
         return "claim"
     if _MANNERS.search(clause):
         return "manners" if max(declining, manners, referral) > claim else "claim"
@@ -159,5 +186,6 @@ def clauses(sentence: str) -> Iterator[Span]:
 
 
 def plain(text: str) -> str:
-    """Text as a model should read it: no emphasis marks, and no gaps where citations stood."""
+    """Text as a model should read it: no emphasis marks, no gaps where citations stood, and no passages' numbers."""
+    text = _NUMBERED_PASSAGE.sub("the passage", text)
     return re.sub(r" (?=[.,;](?: |$))|, I['’]m afraid", "", " ".join(text.replace("**", "").split()))

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 
 from ragvet.cases.words import terms
-from ragvet.judges.combiner import Signals
+from ragvet.judges.combiner import UNRELATED_OVERLAP, Signals
 from ragvet.judges.findings import Check
-from ragvet.judges.local.comparison import compare, is_quote
+from ragvet.judges.local.comparison import compare, is_quote, novelty
 from ragvet.judges.local.evidence import Evidence
 from ragvet.models.local import LocalModels
 
@@ -31,11 +31,14 @@ def check_statements(
     searches: list[tuple[int, int | None]] = [(index, None) for index in range(len(statements))]
     searches += [(index, source) for index, sources in enumerate(also) for source in sources]
     made: list[dict[frozenset[int], Check]] = [{} for _ in statements]
+    # Inventions come together, so a statement is more doubtful among others that stray from the evidence.
+    invented = round(novelty(statements, question, evidence), 4)
 
     def run(choices: list[tuple[int, list[int]]]) -> None:
         fresh = {(i, frozenset(lines)): lines for i, lines in choices if lines and frozenset(lines) not in made[i]}
         jobs = [(statements[index], lines) for (index, _), lines in fresh.items()]
         for (index, key), check in zip(fresh, _check(jobs, question, evidence, models), strict=True):
+            check.signals["all_new_share"] = invented
             made[index][key] = check
 
     by_words = [(index, evidence.by_words(statements[index], source)) for index, source in searches]
@@ -50,7 +53,16 @@ def check_statements(
             (i, *evidence.by_meaning(vector, source)) for (i, source), vector in zip(doubtful, vectors, strict=True)
         ]
         run([(index, lines) for index, lines, _ in found])
-        for index, lines, nearness in found:
+        # A claim in other words may draw on several sentences of a passage, and share no word with some of them.
+        widened = [
+            (index, list(dict.fromkeys([lines[0], *whole])), nearness)
+            for index, lines, nearness in found
+            if lines
+            and all(check.signals["entailment"] < 0.5 for check in made[index].values())
+            and (whole := evidence.whole(evidence.lines[lines[0]].source))
+        ]
+        run([(index, lines) for index, lines, _ in widened])
+        for index, lines, nearness in found + widened:
             if lines:
                 made[index][frozenset(lines)].signals["nearness"] = round(nearness, 4)
     return [list(checks.values()) for checks in made]
@@ -63,7 +75,11 @@ def is_fragment(statement: str) -> bool:
 
 
 def _in_doubt(signals: Signals | None) -> bool:
-    return signals is None or (signals["entailment"] < 0.5 and signals["overlap"] < TRUSTED_OVERLAP)
+    if signals is None:
+        return True
+    # The NLI model is often half convinced by text on another subject altogether.
+    sure = 0.9 if signals["overlap"] < UNRELATED_OVERLAP else 0.5
+    return signals["entailment"] < sure and signals["overlap"] < TRUSTED_OVERLAP
 
 
 def _check(jobs: list[tuple[str, list[int]]], question: str, evidence: Evidence, models: LocalModels) -> list[Check]:
@@ -74,10 +90,16 @@ def _check(jobs: list[tuple[str, list[int]]], question: str, evidence: Evidence,
     checks = []
     for index, (statement, lines) in enumerate(jobs):
         entailment, _, contradiction = inferred.get(index, _COPIED)
-        signals = compare(statement, question, evidence, lines) | {
+        odds = math.log((entailment + 1e-3) / (1.001 - entailment))
+        wording = compare(statement, question, evidence, lines)
+        signals = wording | {
             "entailment": entailment,
-            "entailment_odds": math.log((entailment + 1e-3) / (1.001 - entailment)),
+            "entailment_odds": odds,
+            # The more of the evidence the model has read, the more its verdict counts.
+            "read_odds": odds * len(lines) / len(evidence.lines),
             "contradiction": contradiction,
+            # The model calls many paraphrases contradictions, but seldom wrongly where only one side says "not".
+            "negated": contradiction * wording["flipped"],
         }
         holds_all = evidence.lines[lines[0]].text
         sources = {evidence.lines[line].source for line in lines}
