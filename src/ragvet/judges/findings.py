@@ -97,11 +97,14 @@ class Grounding(Finding):
 
     @property
     def verdicts(self) -> list[Verdict]:
-        """Each claim's verdict. When doubts add up to fail the answer, its weakest claim takes the blame."""
+        """Each claim's verdict. When doubts fail the answer, the weakest take the blame until the rest pass."""
         verdicts = [claim.verdict for claim in self.claims]
-        if self.support < 0.5 and set(verdicts) == {"supported"}:
-            supports = [claim.support for claim in self.claims]
-            verdicts[supports.index(min(supports))] = "unsupported"
+        supports = [claim.support for claim in self.claims]
+        together = 1.0
+        for index in sorted(range(len(supports)), key=supports.__getitem__, reverse=True):
+            together *= supports[index]
+            if together < 0.5 and verdicts[index] == "supported":
+                verdicts[index] = "unsupported"
         return verdicts
 
 
