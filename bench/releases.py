@@ -1,4 +1,4 @@
-"""Simulated releases under the default policy, decided by the real rules, with all six guardrails in play.
+"""Simulated releases under the default policy, decided by the real rules, with all seven guardrails in play.
 
 python bench/releases.py
 """
@@ -13,7 +13,7 @@ from ragvet.stats.sequential import Cells, contrast
 
 STUDIES, POLICY = 1000, Policy()
 MOST_USERS = 20_000
-RATES = {"rephrase": 0.1, "handoff": 0.03, "error": 0.005, "quality": 0.8}
+RATES = {"follow_up": 0.3, "rephrase": 0.1, "handoff": 0.03, "error": 0.005, "quality": 0.8}
 
 
 def release(chance, drop):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from mock_llm import error
 from served import BAD, GOOD, eventually
 
 import ragvet
@@ -72,19 +73,23 @@ def test_a_spent_budget_stops_the_judging_and_is_no_breach(llm, cli, jsonl, monk
 def test_personal_details_reach_neither_the_store_nor_the_judge(llm, cli, jsonl):
     llm.configure("[live.patterns]\nmember = 'M-\\d{6}'")
     details = ["010-1234-5678", "+44 20 7946 0958", "(415) 555-0134", "01098765432", "ann.lee@example.co.kr"]
-    details += ["4111 1111 1111 1111", "900101-1234567", "M-123456"]
+    details += ["4111 1111 1111 1111", "900101-1234567", "M-123456", "010 - 2222 - 3333", "010‑4444‑5555"]
     kept = "Order 20270102 of 1,250,000 won came on 2027-01-02 10:30, at 37.5665 126.9780."
     case = {
         "question": f"제 번호는 {'이고 '.join(details)}입니다. {kept}",
         "history": [{"role": "user", "content": details[0]}],
         "contexts": [f"Call {details[1]}. Or wait."],
         "answer": "Call +44 20 7946 0000.",
-        "note": {"seen": details},
+        "note": {"seen": details, details[4]: 4111111111111111},
     }
     cli("traffic", "import", jsonl([interaction(1, case, user_id="ann@example.org")]))
     run = ragvet.load_run(cli("traffic", "judge", "--json").json["run"])
     sent = json.dumps([request.body for request in llm.requests]).encode()
-    assert [text for text in (*details, "ann@example.org") if text.encode() in everything_stored() + sent] == []
+    assert [
+        text
+        for text in (*details, "ann@example.org", "4111111111111111")
+        if text.encode() in everything_stored() + sent
+    ] == []
     assert run.case("i1").case.question.endswith(kept)
     assert run.cases["faithful"].to_list() == [False]
 
@@ -94,10 +99,13 @@ def test_deleting_a_user_leaves_none_of_their_words_and_all_of_the_others(llm, c
     rows = [interaction(1, GOOD | secret, thumbs="down"), interaction(2, GOOD, user_id="u1"), interaction(3, GOOD)]
     cli("traffic", "import", jsonl(rows))
     name = cli("traffic", "judge", "--json").json["run"]
-    cli("dataset", "refresh", "asked")
+    cli("dataset", "refresh", "asked", "-n", 3)
+    ragvet.evaluate("asked", target=lambda question: GOOD)
+    cli("traffic", "import", jsonl([interaction(4, GOOD | secret, answer="Zebrafish, no.", user_id="u1")]))
+    llm.fault = lambda request: error(401) if request.kind == "coverage" else None
+    cli("traffic", "judge", code=4)
     assert b"ebrafish" in everything_stored()
-    assert cli("traffic", "forget", "u1", "--json").json == {"interactions": 2, "datasets": ["asked@1"]}
-    cli("dataset", "delete", "asked@1")
+    assert cli("traffic", "forget", "u1", "--json").json == {"interactions": 3, "datasets": ["asked@1"]}
     assert b"ebrafish" not in everything_stored()
     run = ragvet.load_run(name)
     assert sorted(run.case(case_id).case.question for case_id in run.cases["id"]) == [
@@ -127,6 +135,15 @@ def test_a_log_without_ids_imports_once(cli, no_models):
         "cp949",
     )
     assert [cli("traffic", "import", "log.csv", "--json").json["new"] for _ in range(2)] == [3, 0]
+
+
+def test_a_log_whose_ids_start_again_is_refused(cli, jsonl, no_models):
+    cli("traffic", "import", jsonl([{"id": 1, "question": "Is it open?", "thumbs": "up"}]))
+    assert (
+        "The id '1' belongs to another"
+        in cli("traffic", "import", jsonl([{"id": 1, "question": "Any helmets?", "thumbs": "down"}]), code=2).err
+    )
+    assert cli("traffic", "show", "--json").json["overall"]["rates"]["satisfaction"]["value"] == 1
 
 
 @pytest.fixture

@@ -64,7 +64,9 @@ def test_a_list_reads_the_same_as_python_or_numpy_printed_it(texts):
 @quickly
 @given(
     st.integers(10**9, 3 * 10**9),
-    st.sampled_from(["%FT%TZ", "%Y/%m/%d %T", "%d %b %Y %T", "%B %d, %Y %I:%M:%S %p", "%Y. %m. %d. %T"]),
+    st.sampled_from(
+        ["%FT%TZ", "%Y%m%d%H%M%S", "%Y/%m/%d %T", "%d %b %Y %T", "%B %d, %Y %I:%M:%S %p", "%Y. %m. %d. %T"]
+    ),
 )
 def test_a_time_reads_the_same_in_any_spelling(seconds, form):
     assert moment(datetime.fromtimestamp(seconds, UTC).strftime(form)) == moment(seconds * 1000) == seconds

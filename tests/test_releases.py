@@ -168,7 +168,7 @@ def test_harm_halts_alerts_and_sends_the_failures_to_the_eval_set(database_url, 
     [
         ({"error": "boom"}, "error is worse"),
         ({"handoff": True}, "handoff is worse"),
-        ({"twice": True}, "rephrase is worse"),
+        ({"twice": True}, "follow_up is worse"),
         (BAD, "quality is worse"),
         ({"variant": "candidate"}, "The split is broken"),
     ],
@@ -179,13 +179,46 @@ def test_each_guardrail_halts_by_itself(runs, cli, jsonl, fault, reason):
     rows = []
     for user in range(600):
         variant, harmed = "control" if user % 20 else "candidate", user % (4 if "variant" in fault else 20) == 0
-        row = GOOD | {"user_id": user, "experiment": "r", "variant": variant} | (fault if harmed else {})
+        row = (
+            GOOD
+            | {"time": time.time(), "user_id": user, "experiment": "r", "variant": variant}
+            | (fault if harmed else {})
+        )
         rows += [row] * (1 + row.get("twice", 0))
     cli("traffic", "import", jsonl(rows))
     if fault is BAD:
         assert cli("release", "status", "r", "--json").json["state"] == "canary"
         cli("traffic", "judge", "-n", 600)
     assert cli("release", "wait", "r", "--timeout", 0, "--json", code=1).json["reasons"][0].startswith(reason)
+
+
+def test_ordinary_oddities_neither_break_the_split_nor_hide_harm(runs, cli, jsonl):
+    """Users come before the release and before its candidate is up, and a monitor asks all day."""
+
+    def log(users, variant=lambda user: "control", **more):
+        rows = [
+            {"id": n, "user_id": n, "question": "Why?", "experiment": "r", "variant": variant(n)} | more for n in users
+        ]
+        cli("traffic", "import", jsonl(rows))
+        return cli("release", "status", "r", "--json", code=0 if more or users[0] else 2)
+
+    runs()
+    log(range(400))
+    cli("release", "start", "r", "old", "new")
+    log(range(400, 800))
+    log(range(800, 1400), lambda user: "control" if user % 20 else "candidate")
+    assert log(range(2000, 5000), user_id="monitor", handoff=True).json["state"] == "canary"
+    assert (
+        log(range(5000, 5015), lambda user: "candidate", handoff=True).json["reasons"][0].startswith("handoff is worse")
+    )
+
+
+def test_a_run_that_is_finished_by_hand_decides_without_a_server(runs, llm, cli):
+    runs(range(30), down=True)
+    cli("release", "start", "r", "old", "new")
+    llm.fault = lambda request: None
+    runs(range(30))
+    assert cli("release", "status", "r", "--json").json["reasons"][0] == "The backfill failed the gate."
 
 
 def test_a_trial_is_released_only_if_it_is_better(runs, serve, cli):

@@ -7,7 +7,7 @@ import os
 import threading
 import time
 import uuid
-from collections import deque
+from collections import OrderedDict, deque
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -18,6 +18,7 @@ PORT = 7248
 _REFRESH_SECONDS = 2
 _TRUSTED_SECONDS = 30
 _BATCH_EVENTS, _BATCH_BYTES, _BUFFER_BYTES = 500, 2**22, 2**26
+_MOST_FALLBACKS = 10_000
 _REFUSED = (400, 413, 422)
 _log = logging.getLogger("ragvet")
 
@@ -40,6 +41,8 @@ class Client:
         self._most = buffer
         self._allocations: dict[str, Allocation] = {}
         self._fetched = float("-inf")
+        self._fallbacks: OrderedDict[tuple[str, str], None] = OrderedDict()
+        self._starting: dict[int, threading.Lock] = {}
         self._complained = float("-inf")
         self._start()
         atexit.register(self.close, 2)
@@ -47,15 +50,21 @@ class Client:
     def assign(self, experiment: str, user_id: object, default: str = CONTROL) -> str:
         """The user's variant. Out of touch with the server, it is the one last released, or else `default`."""
         self._follow_fork()
-        if not (allocation := self._allocations.get(experiment)):
-            return default
-        return allocation.variant(str(user_id)) if self._in_touch else allocation.released
+        allocation, asker = self._allocations.get(experiment), (experiment, str(user_id))
+        with self._changed:
+            self._fallbacks.pop(asker, None)
+            if allocation and time.monotonic() - self._fetched < _TRUSTED_SECONDS:
+                return allocation.variant(asker[1])
+            self._fallbacks[asker] = None
+            if len(self._fallbacks) > _MOST_FALLBACKS:
+                self._fallbacks.popitem(last=False)
+        return allocation.released if allocation else default
 
     def log(self, **fields: Any) -> str:
         """Record an interaction, given as a case's fields with `user_id`. Returns its id, for `feedback`."""
         fields["id"] = str(uuid.uuid4().hex if fields.get("id") is None else fields["id"])
         # A variant that was a fallback was not drawn at random, and would bias the experiment.
-        if fields.get("experiment") and not (self._in_touch and str(fields["experiment"]) in self._allocations):
+        if (str(fields.get("experiment")), str(fields.get("user_id"))) in self._fallbacks:
             fields["unassigned"] = fields.pop("experiment")
         self._put("/v1/interactions", fields)
         return str(fields["id"])
@@ -90,10 +99,6 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @property
-    def _in_touch(self) -> bool:
-        return time.monotonic() - self._fetched < _TRUSTED_SECONDS
-
     def _start(self) -> None:
         self.dropped = self._bytes = 0
         self._events: deque[tuple[str, str]] = deque()
@@ -105,8 +110,10 @@ class Client:
 
     def _follow_fork(self) -> None:
         """A forked worker has no threads, and the events that it inherits are its parent's to send."""
-        if self._pid != os.getpid():
-            self._start()
+        if self._pid != (pid := os.getpid()):
+            with self._starting.setdefault(pid, threading.Lock()):
+                if self._pid != pid:
+                    self._start()
 
     def _put(self, path: str, fields: dict[str, Any]) -> None:
         self._follow_fork()

@@ -5,7 +5,7 @@ import tomllib
 from itertools import pairwise
 from pathlib import Path
 from re import Pattern
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -126,7 +126,7 @@ class Policy(Section):
     ]
     primary: Guarded = "satisfaction"
     margin: Annotated[float, Field(ge=0.001, lt=1)] = 0.05
-    guardrails: list[Guarded] = ["satisfaction", "rephrase", "negative_feedback", "handoff", "quality", "error"]
+    guardrails: list[Guarded] = list(get_args(Guarded))
     online_wins: bool = True
     review_cases: Annotated[int, Field(ge=1, le=1000)] = 30
     review_failures: Annotated[float, Field(ge=0, lt=1)] = 0.1

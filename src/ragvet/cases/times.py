@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 _KOREAN = re.compile(r"(\d{4})[.년]\s*(\d\d?)[.월]\s*(\d\d?)[.일]?\s*(?:\(.\)\s*)?(오전|오후)?\s*(.*)")
+_COMPACT = re.compile(r"20\d\d[01]\d[0-3]\d(\d{4}|\d{6})?")
 _EXCEL = datetime(1899, 12, 30, tzinfo=UTC)
 _LATEST = 4e9
 
@@ -24,7 +25,7 @@ def moment(value: object) -> float:
 def _from_number(number: float) -> float:
     if 20_000 < number < 80_000:  # A spreadsheet's count of days.
         return (_EXCEL + timedelta(number)).timestamp()
-    if 19_000_000 < number < 21_000_000:
+    if _COMPACT.fullmatch(f"{number:.0f}"):
         raise ValueError("a date with no separators")
     return next((number / unit for unit in (1, 1e3, 1e6) if number / unit < _LATEST), number / 1e9)
 

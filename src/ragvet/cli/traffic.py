@@ -70,4 +70,6 @@ def forget(user_id: str, as_json: bool) -> None:
         return
     say(f"Deleted {forgotten.interactions:,} interactions.")
     if forgotten.datasets:
-        say(f"These eval sets still hold a question of theirs, without their id: {', '.join(forgotten.datasets)}")
+        say(
+            f"Their questions are also gone from these eval sets, and the runs on them: {', '.join(forgotten.datasets)}"
+        )

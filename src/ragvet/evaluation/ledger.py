@@ -12,7 +12,7 @@ from ragvet.judges.inquiry import inquire
 from ragvet.judges.questions import F, Judge, Question
 from ragvet.models.usage import Call
 from ragvet.store.database import Database
-from ragvet.store.findings import load_findings, save_finding
+from ragvet.store.findings import load_findings, private_prefix, save_finding
 from ragvet.store.runs import Trail
 
 
@@ -23,7 +23,7 @@ class Ledger:
     """
 
     def __init__(self, database: Database, judge: Judge, run_id: str | None = None, *, private: bool = False) -> None:
-        self._scope = (run_id,) if private else ()
+        self._prefix = private_prefix(run_id) if private and run_id else ""
         self._run_id = run_id
         self._database = database
         self.judge = judge
@@ -42,7 +42,7 @@ class Ledger:
         return finding
 
     def key(self, question: Question[F]) -> str:
-        return digest(self.judge.fingerprint(question.kind), question.kind, question, *self._scope)
+        return self._prefix + digest(self.judge.fingerprint(question.kind), question.kind, question)
 
     async def judge_case(self, case: Case, criteria: tuple[str, ...] = ()) -> tuple[Findings, Trail]:
         keys = {}

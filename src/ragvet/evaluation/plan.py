@@ -175,6 +175,8 @@ def _read(request: Request, settings: Settings) -> tuple[Spool, About]:
         with Database(settings.db) as database:
             version = find_version(database, str(data))
             about = About(version.name, dataset=str(version), dataset_hash=version.hash)
+            if not version.cases:
+                raise InputError(f"{version} has no cases left, as its users' data was deleted.")
             return Spool(load_version(database, version)), about
     cases, notes = read_cases(data, settings.columns | dict(request.columns))
     return cases, About(Path(data).name if isinstance(data, str | PathLike) else "python", notes=notes)

@@ -70,8 +70,9 @@ class Run:
             bodies = load_findings(database, [key for trail in trails.values() for key in trail.keys.values()])
         by_judge = {judge: Findings(failures=trail.failures) for judge, trail in trails.items()}
         for judge, trail in trails.items():
-            for kind in trail.keys.keys() - trail.failures.keys():
-                setattr(by_judge[judge], kind, FINDINGS[kind].model_validate_json(bodies[trail.keys[kind]]))
+            for kind, key in trail.keys.items():
+                if kind not in trail.failures and key in bodies:  # A finding may have been erased with a user's data.
+                    setattr(by_judge[judge], kind, FINDINGS[kind].model_validate_json(bodies[key]))
         if not trails:
             return CaseReport(case, Findings(), row, votes, {})
         lean = -1 if row["faithful"] is False else 1

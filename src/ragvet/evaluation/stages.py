@@ -32,11 +32,15 @@ Judged = dict[str, list[tuple[Findings, Trail]]]
 """For each judge, its findings on each case."""
 
 
+def reply_key(run_id: str, case_id: str) -> str:
+    return digest("reply", run_id, case_id)
+
+
 async def collect_answers(target: Target, cases: Spool, database: Database, run_id: str) -> tuple[Spool, int]:
     """The cases with the system's replies, and how many replies were kept from an earlier try at this run."""
 
     async def step(kept: dict[str, str], case: Case) -> Case:
-        if (key := digest("reply", run_id, case.id)) in kept:
+        if (key := reply_key(run_id, case.id)) in kept:
             return case_from_json(kept[key])
         reply = await target.answer(case)
         save_finding(database, key, case_to_json(reply))
@@ -46,7 +50,7 @@ async def collect_answers(target: Target, cases: Spool, database: Database, run_
     try:
         with progress_bar("Asking", len(cases)) as advance:
             for batch in cases.batches():
-                kept = load_findings(database, [digest("reply", run_id, case.id) for case in batch])
+                kept = load_findings(database, [reply_key(run_id, case.id) for case in batch])
                 answered.add(await each(batch, partial(step, kept), target.concurrency, advance))
                 count += len(kept)
     finally:

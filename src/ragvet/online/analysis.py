@@ -3,7 +3,9 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,10 +19,21 @@ from ragvet.stats.sequential import RISK, Cells, Contrast, contrast, mismatch_lo
 SPLIT_RISK = 0.001
 # A difference within five points, or for a number within 5% of control's level, is not worth waiting for.
 MARGIN = 0.05
+MOST_A_USER = 10
+"""How many interactions one user counts for in a difference, or a monitor or a shared id would drown the rest."""
 _OF_LLM = re.compile(
     r"(llm|generator|generation|prompt)([._-].*)?|model([._-]?name)?|temperature|top_p|max_(output_)?tokens"
     r"|(system|answer)_prompt|reasoning_effort"
 )
+
+
+class _Metric(NamedTuple):
+    """For each cell: its total, what that is a total over, and how many interactions went into it."""
+
+    totals: Floats
+    counts: Floats
+    is_rate: bool
+    events: Floats
 
 
 class Analysis:
@@ -28,9 +41,18 @@ class Analysis:
 
     `quality` comes with a `weight`. `shares` are each stage's planned ones, if they are known. Users who are first
     seen in a row marked `early` may have been assigned by the stage before, so the split's check passes over them.
+    Where the candidate `may_come_late`, as a deployment takes time, it also excuses those from before its first user.
     """
 
-    def __init__(self, rows: pl.DataFrame, variants: Sequence[str], shares: Sequence[Mapping[str, float]]) -> None:
+    def __init__(
+        self,
+        rows: pl.DataFrame,
+        variants: Sequence[str],
+        shares: Sequence[Mapping[str, float]],
+        *,
+        may_come_late: bool = False,
+    ) -> None:
+        self._may_come_late = may_come_late
         self.variants, self._shares = list(variants), shares
         self._strays = rows.height
         self._rows = rows.with_columns(
@@ -43,7 +65,8 @@ class Analysis:
     def contrast(self, metric: str, arm: int = 1) -> Contrast | None:
         if metric not in self._metrics:
             return None
-        totals, counts, is_rate = self._metrics[metric]
+        totals, counts, is_rate, events = self._metrics[metric]
+        totals, counts = (sums * MOST_A_USER / np.maximum(events, MOST_A_USER) for sums in (totals, counts))
         users, stages, arms = (self._cells[name].to_numpy() for name in ("person", "stage", "arm"))
         kept = np.flatnonzero((counts > 0) & ((arms == 0) | (arms == arm)))
         return contrast(Cells(users[kept], stages[kept], arms[kept] > 0, totals[kept], counts[kept]), is_rate=is_rate)
@@ -52,7 +75,7 @@ class Analysis:
         """How many users have this metric in this stage, in whichever arm has fewer."""
         if metric not in self._metrics:
             return 0
-        seen = self._cells.filter(self._metrics[metric][1] > 0, stage=stage)["arm"].to_numpy()
+        seen = self._cells.filter(self._metrics[metric].counts > 0, stage=stage)["arm"].to_numpy()
         return int(np.bincount(seen, minlength=len(self.variants)).min())
 
     def has_traffic(self, stage: int) -> bool:
@@ -64,6 +87,17 @@ class Analysis:
         if not self._shares:
             return None
         entries = self._cells.filter(pl.col("first") == pl.col("first").min().over("person"), ~pl.col("early"))
+        split = self._check_split(entries)
+        if split.broken and self._may_come_late:
+            came = pl.col("first").filter(pl.col("arm") > 0).min()
+            return (
+                split
+                if self._check_split(entries.filter(pl.col("first") >= came)).broken
+                else replace(split, broken=False)
+            )
+        return split
+
+    def _check_split(self, entries: pl.DataFrame) -> Split:
         cell = entries["stage"].to_numpy() * len(self.variants) + entries["arm"].to_numpy()
         counts = np.bincount(cell, minlength=len(self._shares) * len(self.variants)).reshape(len(self._shares), -1)
         shares = np.array([[planned[name] for name in self.variants] for planned in self._shares])
@@ -97,35 +131,34 @@ class Analysis:
     @cached_property
     def _cells(self) -> pl.DataFrame:
         """Each user's sums in each stage and arm. `person` numbers the users from 0."""
-        sums = []
-        for name in self._signals:
-            weight = pl.col("weight") if name == "quality" else pl.col(name).is_not_null()
-            sums += [
-                (pl.col(name) * weight if name == "quality" else pl.col(name)).sum(),
-                weight.sum().alias(f"{name}/n"),
-            ]
+        sums = [
+            pl.col(self._signals).count().name.suffix("/n"),
+            pl.col([name for name in self._signals if name != "quality"]).sum(),
+        ]
+        if "quality" in self._signals:
+            sums += [(pl.col("quality") * pl.col("weight")).sum(), pl.col("weight").sum()]
         cells = self._rows.group_by("user", "stage", "arm").agg(
             *sums, pl.len(), first=pl.col("time").min(), early=pl.col("early").any()
         )
         return cells.with_columns(person=pl.col("user").rank("dense").cast(pl.Int64) - 1)
 
     @cached_property
-    def _metrics(self) -> dict[str, tuple[Floats, Floats, bool]]:
-        """For each metric: each cell's total, what that is a total over, and whether it lies between 0 and 1."""
+    def _metrics(self) -> dict[str, _Metric]:
         metrics = {}
         for name in self._signals:
-            totals, counts = (self._cells[column].cast(pl.Float64).to_numpy() for column in (name, f"{name}/n"))
+            columns = name, f"{name}/n", "weight" if name == "quality" else f"{name}/n"
+            totals, events, counts = (self._cells[column].cast(pl.Float64).to_numpy() for column in columns)
             if name in SIGNALS:
-                metrics[name] = totals, counts, True
+                metrics[name] = _Metric(totals, counts, True, events)
             elif counts.any():
-                is_rate = self._rows[name].drop_nulls().is_in([0.0, 1.0]).all()
-                metrics[name.removeprefix(OWN)] = totals, counts, is_rate
+                is_rate, ones = self._rows[name].drop_nulls().is_in([0.0, 1.0]).all(), np.ones(len(totals))
+                metrics[name.removeprefix(OWN)] = _Metric(totals, counts, is_rate, events)
                 if (counts != 1).any():
-                    metrics[f"{name.removeprefix(OWN)}_per_user"] = totals, np.ones(len(totals)), False
+                    metrics[f"{name.removeprefix(OWN)}_per_user"] = _Metric(totals, ones, False, ones)
         return metrics
 
     def _outcome(self, metric: str) -> Outcome:
-        totals, counts, is_rate = self._metrics[metric]
+        totals, counts, is_rate, _ = self._metrics[metric]
         users, arms = self._cells["person"].to_numpy(), self._cells["arm"].to_numpy()
         levels, differences = dict[str, Estimate](), {}
         for arm, variant in enumerate(self.variants):
@@ -139,7 +172,7 @@ class Analysis:
     def _difference(self, metric: str, found: Contrast, margin: float, users: int) -> Difference:
         risk = RISK / (len(self.variants) - 1)
         (low, high), fixed = found.bounds(risk), FixedHorizon(found.value, found.value, float(not found.value))
-        if self._metrics[metric][2]:
+        if self._metrics[metric].is_rate:
             low, high = max(low, -1), min(high, 1)
         if found.error:
             half = float(stdtrit(found.degrees, 1 - RISK / 2)) * found.error

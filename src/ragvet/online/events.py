@@ -89,6 +89,8 @@ class EventReader:
         user = own.get("user_id") or (default_id and (own.get("session_id") or case_id))
         if not (case_id and user) or len(case_id) > MAX_ID:
             raise InputError(f"{place}: an interaction needs its own id, of up to {MAX_ID} characters, and a user_id.")
+        if default_id and not own.get("time"):  # Nothing says how far apart such rows were, so none follows another.
+            own["session_id"] = case_id
         said = {"thumbs": fields.pop("thumbs", None), "handoff": own.get("handoff") or None}
         # The time 0 lets any feedback that is sent by itself outrank what came with the interaction.
         feedback = self._feedback(short_hash(case_id), said | {"time": 0})
@@ -131,7 +133,7 @@ class EventReader:
 
 def mask_fields(fields: Mapping[str, Any], mask: Masker, salt: str) -> dict[str, Any]:
     """A case's fields, masked. Ids are left, since they are matched exactly."""
-    masked = {name: mask(value, salt) for name, value in fields.items() if name not in ("contexts", "history")}
+    masked = {name: value if name == "relevant_ids" else mask(value, salt) for name, value in fields.items()}
     if "contexts" in fields:
         masked["contexts"] = tuple(Passage(mask(p.text, salt), p.id, p.doc_id) for p in fields["contexts"])
     if "history" in fields:

@@ -25,7 +25,7 @@ from ragvet.store.marks import read_mark, write_mark
 from ragvet.store.releases import load_releases
 
 MOST_VARIANTS = 10
-LAG_SECONDS = 60
+LAG_SECONDS = 300
 """For so long after a change of shares, applications may still be assigning by the old ones."""
 _RESULT = TypeAdapter(ExperimentResult)
 
@@ -101,16 +101,17 @@ def read_rows(
     """What `Analysis` takes. `frozen` has calibrators to use in place of today's, by their judges' fingerprint."""
     rows = read_signals(database, window, experiment=experiment.name)
     starts = np.array([stage.start for stage in experiment.stages] or [np.inf])
+    if experiment.since:
+        rows = rows.filter(pl.col("time" if experiment.resumed else "received") >= experiment.since)
     # A clock that is wrong, or a replayed log, must not hide an interaction that arrived while the experiment ran.
-    when = (
-        pl.when(pl.col("time") < starts[0], experiment.since == 0)
-        .then("received")
-        .otherwise(pl.min_horizontal("time", "received"))
+    when = pl.when(pl.col("time") < starts[0]).then("received").otherwise(pl.min_horizontal("time", "received"))
+    rows = rows.with_columns(when=when).filter(
+        pl.col("when") <= ((experiment.ended or np.inf) if experiment.stages else 0)
     )
-    ended = (experiment.ended or np.inf) if experiment.stages else 0
-    rows = rows.with_columns(when=when).filter(pl.col("when").is_between(experiment.since, ended))
-    stages = np.searchsorted(starts[1:], rows["when"].to_numpy(), side="right")
-    early = (stages > 0) & (rows["when"].to_numpy() - starts[stages] < LAG_SECONDS)
+    stages, arrived = (
+        np.searchsorted(starts[1:], rows[name].to_numpy(), side="right") for name in ("when", "received")
+    )
+    early = (stages != arrived) | ((stages > 0) & (rows["when"].to_numpy() - starts[stages] < LAG_SECONDS))
     return with_quality(database, rows.with_columns(stage=stages, early=early), frozen)
 
 
@@ -118,7 +119,12 @@ def analysis_of(
     database: Database, experiment: Experiment, window: float, frozen: Mapping[str, Calibrator] = {}
 ) -> Analysis:
     rows = read_rows(database, experiment, window, frozen)
-    return Analysis(rows, list(experiment.settings), [stage.shares for stage in experiment.stages])
+    return Analysis(
+        rows,
+        list(experiment.settings),
+        [stage.shares for stage in experiment.stages],
+        may_come_late=bool(experiment.since),
+    )
 
 
 def take_look(database: Database, experiment: Experiment, analysis: Analysis) -> ExperimentResult:

@@ -32,8 +32,14 @@ def export_experiment(database: Database, settings: Settings, name: str, path: P
     rows = read_rows(database, find_experiment(database, name), settings.live.follow_up_seconds).sort("seq")
     user = pl.format("u{}", pl.col("user").reinterpret(signed=False))
     time = pl.from_epoch(pl.col("time") * 1000, "ms").dt.to_string("%FT%T%.3fZ")
-    own = pl.selectors.starts_with(OWN).name.map(lambda column: column.removeprefix(OWN))
+    own = pl.selectors.starts_with(OWN).name.map(_exported_name)
     write_table(rows.select(user.alias("user_id"), "variant", "stage", time, *SIGNALS, "weight", own), path)
+
+
+def _exported_name(column: str) -> str:
+    """One that would be taken for another field keeps its prefix."""
+    name = column.removeprefix(OWN)
+    return column if events.field_of(name) or plain_name(name) in _NAMED or Columns({}).knows(name) else name
 
 
 def analyze_file(path: Path, control: str | None, shares: Mapping[str, float], window: float) -> ExperimentResult:

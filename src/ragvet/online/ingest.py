@@ -81,7 +81,7 @@ class Ingest:
         rows = read_all()
         try:
             while batch := list(islice(rows, 5000)):
-                total, new = total + len(batch), new + self._store(batch)
+                total, new = total + len(batch), new + self._store(batch, strict=True)
         except InputError as error:
             kept = f" The first {total:,} rows are stored, and importing the mended file adds the rest."
             raise InputError(f"{error}{kept * bool(total)}") from error
@@ -92,11 +92,22 @@ class Ingest:
     def _reader(self, columns: Columns) -> EventReader:
         return EventReader(columns, self._mask, load_experiments(self._database), time.time())
 
-    def _store(self, read: list[Read]) -> int:
+    def _store(self, read: list[Read], *, strict: bool = False) -> int:
+        """An id that belongs to another interaction is passed over with its feedback, or if `strict` refused."""
+        arrived = [interaction for interaction, _ in read]
         with self._database.transaction(exclusive=True):
-            if said := [one for _, feedback in read for one in feedback]:
+            new = traffic.add_interactions(self._database, arrived)
+            clashes = set(traffic.find_clashes(self._database, arrived) if new < len(arrived) else ())
+            if strict and clashes:
+                raise InputError(
+                    f"The id '{min(clashes).id}' belongs to another user's or question's interaction. Make the ids "
+                    "unique across all logs, or rename their column."
+                )
+            if said := [
+                one for interaction, feedback in read if feedback and interaction not in clashes for one in feedback
+            ]:
                 traffic.add_feedback(self._database, said)
-            return traffic.add_interactions(self._database, [interaction for interaction, _ in read])
+            return new
 
 
 def _rows(events: object) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import random
 import time
 from collections.abc import Sequence
 
@@ -18,11 +19,11 @@ from ragvet.hashing import digest
 from ragvet.judges.questions import GroundingQuestion
 from ragvet.models.budget import Budget
 from ragvet.online.judged import TRAFFIC, read_judged, run_name, traffic_runs, weigh, with_live
-from ragvet.online.privacy import drop_findings
+from ragvet.online.privacy import drop_unused_findings
 from ragvet.online.signals import DAY, with_feedback
 from ragvet.report.progress import Advance, progress_bar, unseen
 from ragvet.settings import Settings
-from ragvet.store.checks import begin_check, end_check, load_checks
+from ragvet.store.checks import Check, begin_check, end_check, load_checks
 from ragvet.store.database import Database
 from ragvet.store.marks import read_mark, write_mark
 from ragvet.store.runs import Trails, begin_run, find_record, find_run, finish_run, save_cases
@@ -38,7 +39,7 @@ _OUT_OF_MONEY = "out of money"
 def allowance(database: Database, settings: Settings) -> int:
     """How many cases may be judged now. The hour's number is spread out, so that all of the hour is sampled."""
     now, most = time.time(), settings.live.per_hour
-    if (spent := read_mark(database, _OUT_OF_MONEY)) and now - spent.time < _PACE_SECONDS:
+    if _is_out_of_money(database):
         return 0
     done = [
         (check.started, check.judged if check.failure else check.cases) for check in load_checks(database, now - 3600)
@@ -70,11 +71,7 @@ def judge_traffic(database: Database, settings: Settings, most: int, advance: Ad
                 break
     except RagvetError as error:
         failure = str(error)
-    if budget.exhausted:  # That is the user's choice, and no failure of the service.
-        write_mark(database, _OUT_OF_MONEY, None)
-        end_check(database, check._replace(cases=judged), judged, budget.spent, None)
-    else:
-        end_check(database, check, judged, budget.spent, failure)
+    _end(database, check, judged, budget, failure)
     if failure:
         raise JudgeDownError(failure)
     return chosen.height
@@ -84,13 +81,15 @@ def judge_sample(database: Database, settings: Settings, count: int) -> None:
     """Judge up to so many now, whatever the hourly allowance."""
     time.sleep(SETTLE_SECONDS)
     with progress_bar("Judging", count * len(settings.judge)) as advance:
-        while count and (done := judge_traffic(database, settings, min(count, 10 * AT_ONCE), advance)):
+        while count and (done := judge_traffic(database, settings, min(count, 5 * AT_ONCE), advance)):
             count -= done
 
 
 def probe_judge(database: Database, settings: Settings) -> None:
     """Put one small question to the judges, past the store, and record whether at least half of them answer."""
-    check, budget = begin_check(database, 0), Budget(None)
+    if _is_out_of_money(database):
+        return
+    check, budget = begin_check(database, 0), _budget(database, settings)
     passage = "The shop opens at 9."
     question = GroundingQuestion("When does it open?", (), (passage,), None, read_answer("It opens at 9 am.", ()))
 
@@ -103,7 +102,7 @@ def probe_judge(database: Database, settings: Settings) -> None:
         failure = errors[0] if 2 * len(errors) > len(judges) else None
     except RagvetError as error:
         failure = str(error)
-    end_check(database, check, 0, budget.spent, failure)
+    _end(database, check, 0, budget, failure)
 
 
 def reweigh(database: Database) -> None:
@@ -122,8 +121,19 @@ def _choose(waiting: pl.DataFrame, most: int) -> pl.DataFrame:
     """In the order of their hashes, which is random. A third of the room is kept for those that were not disliked."""
     disliked = pl.col("thumbs").eq_missing(0)
     downs, others = (waiting.filter(kind).bottom_k(most, by="key").sort("key") for kind in (disliked, ~disliked))
-    others = others.head(max(most - downs.height, -(-most // 3)))
+    others = others.head(max(most - downs.height, (most + random.randrange(3)) // 3))
     return pl.concat([downs.head(most - others.height), others])
+
+
+def _end(database: Database, check: Check, judged: int, budget: Budget, failure: str | None) -> None:
+    if budget.exhausted:  # That is the user's choice, and no failure of the service.
+        write_mark(database, _OUT_OF_MONEY, None)
+        check, failure = check._replace(cases=judged), None
+    end_check(database, check, judged, budget.spent, failure)
+
+
+def _is_out_of_money(database: Database) -> bool:
+    return bool((spent := read_mark(database, _OUT_OF_MONEY)) and time.time() - spent.time < _PACE_SECONDS)
 
 
 def _budget(database: Database, settings: Settings) -> Budget:
@@ -165,11 +175,12 @@ def _append(
         # A user may have been deleted, or a trace rebuilt, while the judge was at work.
         present = load_interactions(database, new["live_seq"].to_list())
         rows = [at for at, seq in enumerate(new["live_seq"]) if kept[at] and seq in present]
-        record = find_record(database, run_id)
+        record, rebuilt = find_record(database, run_id), False
         if rows:
             old = new.clear() if record.status == "unfinished" else find_run(database, run_id)[1]
             # A rebuilt trace takes the place of what was judged of it before.
             places = {key: place for place, key in enumerate(old["live_key"]) if key is not None}
+            rebuilt = any(key in places for key in new["live_key"])
             added = itertools.count(old.height)
             positions = [places[key] if key in places else next(added) for key in new["live_key"].gather(rows)]
             both = pl.concat(
@@ -178,5 +189,5 @@ def _append(
             table = both.unique("index", keep="last").sort("index").drop("index")
             save_cases(database, run_id, positions, [cases[at] for at in rows], [trails[at] for at in rows])
             finish_run(database, run_id, record.about, weigh(table, traffic))
-        if gone := [trails[at] for at, seq in enumerate(new["live_seq"]) if seq not in present]:
-            drop_findings(database, run_id, gone)
+    if len(rows) < len(cases) or rebuilt:
+        drop_unused_findings(database, run_id)

@@ -11,10 +11,11 @@ _EMAIL = re.compile(
     r"(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]{1,256}@[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{1,63})*\.[A-Za-z]{2,24}"
 )
 # One quick scan finds the runs of digits, and only those meet the slower patterns.
-_DIGITS = re.compile(r"[+(\d][\d ().\xa0–-]{6,}\d")
-_GAP = r"[ .\xa0–-]"
+_DIGITS = re.compile(r"[+(\d][\d ().\xa0‐-―－-]{6,}\d")
+_GAP = r"(?:[ \xa0]?[.‐-―－-][ \xa0]?|[ \xa0]{1,2})"
+_WIDE = str.maketrans("０１２３４５６７８９", "0123456789")
 _NUMBERS = {
-    "resident": r"\d\d(?:0[1-9]|1[0-2])[0-3]\d ?[ –-]? ?[1-8]\d{6}|\d{3}-\d\d-\d{4}",
+    "resident": r"\d\d(?:0[1-9]|1[0-2])[0-3]\d{_GAP}?[1-8]\d{6}|\d{3}-\d\d-\d{4}",
     "card": rf"[2-6]\d{{3}}(?:(?:{_GAP}\d{{4}}){{3}}|{_GAP}\d{{6}}{_GAP}\d{{5}}|\d{{11,12}})",
     "phone": rf"\+\d(?:{_GAP}?\(?\d\)?){{7,14}}|\(?0\d{{1,3}}\)?{_GAP}?\d{{3,4}}{_GAP}?\d{{4}}"
     rf"|(?:1-)?(?:\([2-9]\d\d\) ?|[2-9]\d\d{_GAP})\d{{3}}{_GAP}\d{{4}}",
@@ -35,8 +36,10 @@ class Masker:
         """
         if isinstance(value, str):
             return self._mask(value, salt)
+        if isinstance(value, int) and value > 10**14:  # Long enough for a card, and too long for a time.
+            return value if (masked := self._mask(str(value), salt)).isdigit() else masked
         if isinstance(value, dict):
-            return {name: self(item, salt) for name, item in value.items()}
+            return {self(name, salt): self(item, salt) for name, item in value.items()}
         if isinstance(value, list | tuple):
             return type(value)(self(item, salt) for item in value)
         return value
@@ -50,5 +53,10 @@ class Masker:
         if self._emails and "@" in text:
             text = _EMAIL.sub(partial(tag, "email"), text)
         if numbers := self._numbers:
-            text = _DIGITS.sub(lambda run: numbers.sub(lambda found: tag(str(found.lastgroup), found), run[0]), text)
+
+            def mask_run(run: re.Match[str]) -> str:
+                masked, count = numbers.subn(lambda found: tag(str(found.lastgroup), found), run[0].translate(_WIDE))
+                return masked if count else run[0]
+
+            text = _DIGITS.sub(mask_run, text)
         return text

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from ragvet.cases.case import Case, Passage, Turn
 from ragvet.hashing import short_hash
@@ -77,7 +77,9 @@ def read_span(span: Span, mask: Masker, salt: str) -> Step:
         ]
         step.model = said.get("llm.model_name")
     elif step.kind == "TOOL":
-        answered = said.get("output.value")
+        # Escapes would hide a number that follows them from the mask.
+        output = _parsed(said.get("output.value", ""))
+        answered = output if isinstance(output, str) else to_json(output).decode()
     step.asked, step.answered = mask(asked, salt), mask(answered, salt)
     return step
 

@@ -1,55 +1,63 @@
 """Deleting traffic: one user's on request, and everyone's once it is older than the retention setting."""
 
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from ragvet.cases.case import Case
 from ragvet.evaluation.rows import ERASED
+from ragvet.evaluation.stages import reply_key
 from ragvet.hashing import short_hash
-from ragvet.online.judged import NEW_CASES, TRAFFIC
+from ragvet.online.judged import NEW_CASES, TRAFFIC, run_name
 from ragvet.online.signals import DAY
 from ragvet.settings import Settings
 from ragvet.store.database import Database
-from ragvet.store.datasets import list_versions, load_version
-from ragvet.store.findings import delete_unused_findings
+from ragvet.store.datasets import erase_cases, list_versions, load_version
+from ragvet.store.findings import delete_findings, private_keys
 from ragvet.store.marks import clear_marks
-from ragvet.store.runs import Trails, find_run, finish_run, list_runs, load_trails, save_cases
-from ragvet.store.traffic import delete_oldest, delete_spans, delete_user
+from ragvet.store.runs import RunRecord, Trails, find_run, finish_run, list_runs, load_trails, save_cases
+from ragvet.store.traffic import Deleted, delete_oldest, delete_spans, delete_user
 
 QUOTING = "quotes:"
 """The prefix of the marks that quote users' questions."""
-ORIGIN = "traffic_key"
-"""The metadata that ties a case in an eval set to its interaction."""
+ASKER = "asked_by"
+"""The metadata that ties a case in an eval set to the hash of its user's id, so that it can be erased."""
 _SPAN_DAYS = 7
 
 
 @dataclass(frozen=True)
 class Forgotten:
-    """`datasets` are the versions that hold a question of the user's. They are immutable, so a person deletes them."""
+    """`datasets` are the versions of eval sets that have lost a case."""
 
     interactions: int
     datasets: list[str]
 
 
 def forget_user(database: Database, user_id: str) -> Forgotten:
+    user, versions = short_hash(user_id.strip()), []
     with database.transaction(exclusive=True):
-        keys = delete_user(database, short_hash(user_id.strip()))
-        _erase_judged(database, keys)
+        deleted = delete_user(database, user)
+        _erase_traffic(database, deleted)
+        held = {
+            v: {c.id for c in load_version(database, v) if c.metadata.get(ASKER) == asker(user)}
+            for v in list_versions(database)
+        }
+        for version, ids in held.items():
+            if ids:
+                versions.append(str(version))
+                erase_cases(database, version, ids)
+                for record in list_runs(database):
+                    if record.about.dataset_hash == version.hash:
+                        replies = [reply_key(record.id, case_id) for case_id in ids]
+                        delete_findings(database, [*replies, *_keys(_erase_rows(database, record, "id", list(ids)))])
     database.shred()
-    origins = {origin_of(key) for key in keys}
-    holders = [
-        v
-        for v in list_versions(database)
-        if any(str(c.metadata.get(ORIGIN)) in origins for c in load_version(database, v))
-    ]
-    return Forgotten(len(keys), list(map(str, holders)))
+    return Forgotten(len(deleted), versions)
 
 
-def origin_of(key: int) -> str:
-    return f"t{key % 2**64:x}"
+def asker(user: int) -> str:
+    return f"u{user % 2**64:x}"
 
 
 def expire(database: Database, settings: Settings) -> None:
@@ -58,43 +66,53 @@ def expire(database: Database, settings: Settings) -> None:
     delete_spans(database, time.time() - DAY * min(days or _SPAN_DAYS, _SPAN_DAYS))
     while days:
         with database.transaction(exclusive=True):
-            _erase_judged(database, keys := delete_oldest(database, time.time() - DAY * days))
+            _erase_traffic(database, deleted := delete_oldest(database, time.time() - DAY * days))
         database.shred()
-        if not keys:
+        if not deleted:
             break
 
 
-def drop_findings(database: Database, run_id: str, trails: Iterable[Trails]) -> None:
-    """Those behind these trails, unless another of the run's cases shares them."""
-    delete_unused_findings(database, run_id, _keys(load_trails(database, run_id).values()), _keys(trails))
+def drop_unused_findings(database: Database, run_id: str) -> None:
+    """Those of a run of traffic that none of its cases needs."""
+    with database.transaction(exclusive=True):
+        delete_findings(database, private_keys(database, run_id) - _keys(load_trails(database, run_id).values()))
 
 
-def _erase_judged(database: Database, keys: Collection[int]) -> None:
-    """Their text goes. Their scores stay, tied to nobody, so that past rates and drawn labels still add up."""
-    if not keys:
+def _erase_traffic(database: Database, deleted: Sequence[Deleted]) -> None:
+    if not deleted:
         return
     clear_marks(database, QUOTING)
+    # A case that the judge began on and never finished has no row, and has left findings in its day's run.
+    keys, days = [one.key for one in deleted], {run_name(day * DAY) for day in {one.time // DAY for one in deleted}}
     for record in list_runs(database):
-        if record.about.source not in (TRAFFIC, NEW_CASES) or record.status == "unfinished":
-            continue
-        record, table = find_run(database, record.id)
-        doomed = table["live_key"].is_in(list(keys)).fill_null(False)
-        if positions := doomed.arg_true().to_list():
-            trails, name = load_trails(database, record.id), pl.format("erased-{}", pl.int_range(pl.len()))
-            blank = {
-                "id": name,
-                "group": name,
-                "content": pl.lit(ERASED),
-                "live_key": None,
-                "tags": pl.lit([], pl.List(pl.String)),
-            }
-            table = table.with_columns(
-                pl.when(doomed).then(value).otherwise(column).alias(column) for column, value in blank.items()
-            )
-            cases = [Case(table["id"][at], "(deleted)", "") for at in positions]
-            save_cases(database, record.id, positions, cases, [{} for _ in positions])
-            finish_run(database, record.id, record.about, table)
-            drop_findings(database, record.id, [trails[at] for at in positions])
+        is_traffic = record.about.source in (TRAFFIC, NEW_CASES)
+        if is_traffic and (_erase_rows(database, record, "live_key", keys) or record.name in (None, *days)):
+            drop_unused_findings(database, record.id)
+
+
+def _erase_rows(database: Database, record: RunRecord, column: str, values: Sequence[object]) -> list[Trails]:
+    """Their text goes. Their scores stay, tied to nobody, so that past rates and drawn labels still add up."""
+    if record.status == "unfinished":
+        return []
+    record, table = find_run(database, record.id)
+    doomed = table[column].is_in(values).fill_null(False)
+    if not (positions := doomed.arg_true().to_list()):
+        return []
+    trails, name = load_trails(database, record.id), pl.format("erased-{}", pl.int_range(pl.len()))
+    blank = {
+        "id": name,
+        "group": name,
+        "content": pl.lit(ERASED),
+        "tags": pl.lit([], pl.List(pl.String)),
+        "live_key": None,
+    }
+    table = table.with_columns(
+        pl.when(doomed).then(value).otherwise(c).alias(c) for c, value in blank.items() if c in table
+    )
+    cases = [Case(table["id"][at], "(deleted)", "") for at in positions]
+    save_cases(database, record.id, positions, cases, [{} for _ in positions])
+    finish_run(database, record.id, record.about, table, complete=record.status == "done")
+    return [trails[at] for at in positions]
 
 
 def _keys(trails: Iterable[Trails]) -> set[str]:

@@ -18,7 +18,7 @@ from ragvet.models.local import LocalModels
 from ragvet.online.coverage import find_gaps
 from ragvet.online.drift import DAYS, Sample, questions_of, recent_sample
 from ragvet.online.judged import NEW_CASES, read_judged, with_live
-from ragvet.online.privacy import ORIGIN, origin_of
+from ragvet.online.privacy import ASKER, asker
 from ragvet.online.signals import with_feedback
 from ragvet.report.progress import unseen
 from ragvet.settings import Settings
@@ -81,17 +81,17 @@ def refresh_dataset(
         if not versions:
             raise InputError(f"No traffic is fit to start '{name}' with.")
         return Refreshed(versions[-1], 0, 0, None)
-    added = [as_test_case(case, key) for case, key in zip(new.cases, new.rows["key"], strict=True)]
+    added = [as_test_case(case, user) for case, user in zip(new.cases, new.rows["user"], strict=True)]
     version = add_version(
         database, name, kept + added, f"from traffic: {len(added):,} added, {len(old) - len(kept):,} retired"
     )
     return Refreshed(version, len(added), len(old) - len(kept), _queue(database, settings, version, new))
 
 
-def as_test_case(case: Case, key: int) -> Case:
+def as_test_case(case: Case, user: int) -> Case:
     """What was asked, without how the system met it."""
     name = default_id(case.question, case.history)
-    return Case(name, case.question, name, case.history, tags=("traffic",), metadata={ORIGIN: origin_of(key)})
+    return Case(name, case.question, name, case.history, tags=("traffic",), metadata={ASKER: asker(user)})
 
 
 def _failures(database: Database, traffic: pl.DataFrame) -> pl.DataFrame:

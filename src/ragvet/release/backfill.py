@@ -32,26 +32,28 @@ def offline_verdict(baseline: Run, candidate: Run, rules: GateSettings, frozen: 
     return Offline(gate.verdict, must, gate.reasons[:_MOST_REASONS])
 
 
-def backfilled(database: Database, release: Release) -> Offline | None:
-    mark = read_mark(database, f"backfill:{release.name}")
-    return Offline(**mark.body["offline"]) if mark else None
+def backfilled(database: Database, release: Release) -> Offline:
+    """The gate's verdict on the runs as they stand, whoever finished them. It is kept until they change."""
+    key, run_ids = f"gate:{release.name}", (release.baseline, release.candidate)
+    revisions = [find_record(database, run_id).about.revision for run_id in run_ids]
+    if (mark := read_mark(database, key)) and mark.body["revisions"] == revisions:
+        return Offline(**mark.body["offline"])
+    baseline, candidate = (recent_run(database, run_id) for run_id in run_ids)
+    offline = offline_verdict(baseline, candidate, release.rules, release.calibrators)
+    write_mark(database, key, {"revisions": revisions, "offline": offline})
+    return offline
 
 
 def backfill(database: Database, settings: Settings, release: Release) -> None:
     """Tries grow further apart, since cases that the judge fails on every time would cost money every time."""
     key = f"backfill:{release.name}"
-    tries = last.body["tries"] if (last := read_mark(database, key)) else 0
-    if last and (
-        last.body["offline"]["verdict"] != "evaluator_down" or time.time() - last.time < min(4**tries, _LONGEST_PAUSE)
-    ):
+    if (last := read_mark(database, key)) and time.time() - last.time < min(4**last.body, _LONGEST_PAUSE):
         return
     try:
         for run_id in (release.baseline, release.candidate):
             if find_record(database, run_id).status != "done":
                 resume(database, settings, run_id)
-        runs = recent_run(database, release.baseline), recent_run(database, release.candidate)
-        offline = offline_verdict(*runs, release.rules, release.calibrators)
     except InputError as error:
-        offline, summary = Offline("evaluator_down"), f"Release {release.name} cannot be backfilled."
+        summary = f"Release {release.name} cannot be backfilled."
         raise_alert(database, (key, release.started), "release.stuck", summary, [str(error)], {"release": release.name})
-    write_mark(database, key, {"tries": min(tries + 1, 20), "offline": offline})
+    write_mark(database, key, min(last.body + 1, 20) if last else 1)

@@ -97,9 +97,10 @@ def _follow(experiment: Experiment, old: Release, new: Release, entry: Entry) ->
     if entry.state != "canary":
         ended = entry.time if experiment.running else experiment.ended
         return replace(experiment, ended=ended, released=CANDIDATE if entry.state == "released" else CONTROL)
-    if not experiment.running and old.steps:
+    if not experiment.running:
         # Traffic from before was not split at random, or has been looked at already.
-        experiment = replace(experiment, salt=secrets.token_hex(8), stages=[], since=entry.time, ended=None)
+        anew = replace(experiment, salt=secrets.token_hex(8), stages=[], ended=None)
+        experiment = replace(anew, since=entry.time, resumed=bool(old.steps))
     if len(experiment.stages) > new.standing.stage:
         return experiment
     return with_stage(experiment, {CONTROL: 1 - entry.share, CANDIDATE: entry.share}, entry.time)

@@ -9,12 +9,17 @@ from ragvet.store.checks import load_checks
 from ragvet.store.database import Database
 from ragvet.store.marks import read_mark, write_mark
 
+LEADER, LEASE_SECONDS = "leader", 15
+"""The mark of the server that does the judging, and how long it holds without being renewed."""
+
 
 def service_level(database: Database, settings: Settings) -> Service:
     """A batch that is still being judged counts for the time that it has taken so far, so a hung judge shows."""
     now, goals = time.time(), settings.service
     checks = load_checks(database, now - goals.window_seconds)
     ended = [check for check in checks if check.ended]
+    if not (leader := read_mark(database, LEADER)) or now - leader.time > LEASE_SECONDS:
+        checks = ended  # No server is at work, so any other was cut off.
     availability = sum(not check.failure for check in ended) / len(ended) if ended else None
     cases = sum(check.cases for check in ended)
     judged = sum(check.judged for check in ended) / cases if cases else None

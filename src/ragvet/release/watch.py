@@ -55,7 +55,7 @@ class Watcher:
             evidence,
             now=time.time(),
             judge_up=not service_level(database, self._settings).breaches,
-            backfill=backfilled(database, release),
+            backfill=backfilled(database, release) if release.standing.awaits_gate else None,
             review=review_of(database, release) if state == "degraded" else None,
         )
 

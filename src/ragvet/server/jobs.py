@@ -15,7 +15,7 @@ from ragvet.errors import InputError, RagvetError
 from ragvet.evaluation.headlines import headline_of
 from ragvet.online import judging
 from ragvet.online.drift import measure_drift
-from ragvet.online.experiments import take_look
+from ragvet.online.experiments import last_look, take_look
 from ragvet.online.judged import traffic_runs
 from ragvet.online.privacy import QUOTING, expire
 from ragvet.online.quality import live_report
@@ -23,10 +23,10 @@ from ragvet.online.refresh import refresh_dataset
 from ragvet.online.signals import DAY
 from ragvet.release import alerts, anomalies
 from ragvet.release.backfill import backfill
-from ragvet.release.service import service_level, watch_service
+from ragvet.release.service import LEADER, LEASE_SECONDS, service_level, watch_service
 from ragvet.release.watch import Watcher, analyse, open_releases
 from ragvet.settings import Settings
-from ragvet.store.checks import load_checks
+from ragvet.store.checks import abandon_checks, load_checks
 from ragvet.store.database import Database
 from ragvet.store.datasets import list_versions
 from ragvet.store.experiments import load_experiments
@@ -37,7 +37,6 @@ from ragvet.store.traffic import traffic_version
 
 LIVE, DRIFT = f"{QUOTING}live", f"{QUOTING}drift"
 LISTED_RUNS = 50
-_LEASE_SECONDS = 15
 _log = logging.getLogger("ragvet")
 
 
@@ -65,7 +64,7 @@ class Jobs:
         self._stopping.set()
         if self._leading.is_set():
             with suppress(RagvetError):
-                clear_marks(self._database, "leader")
+                clear_marks(self._database, LEADER)
 
     def _repeat(self, job: Callable[[], None], seconds: float, times: float, leader_only: bool) -> None:
         while not self._stopping.is_set():
@@ -88,7 +87,9 @@ class Jobs:
     def _lead(self) -> None:
         leads = False
         try:
-            leads = claim(self._database, "leader", self._name, _LEASE_SECONDS)
+            with self._database.transaction(exclusive=True):
+                if (leads := claim(self._database, LEADER, self._name, LEASE_SECONDS)) and not self._leading.is_set():
+                    abandon_checks(self._database)
         finally:
             (self._leading.set if leads else self._leading.clear)()
 
@@ -136,9 +137,9 @@ class Jobs:
             self._seen["weighed"] = traffic
         version = traffic, labels_version(database), [run.about.revision for run in traffic_runs(database)]
         for experiment in load_experiments(database).values():
-            # What has ended changes only through late feedback.
-            state = experiment, version if experiment.running or time.time() - (experiment.ended or 0) < DAY else None
-            if self._seen.get(f"look:{experiment.name}") != state:
+            # What has ended changes only through late feedback, and keeps its result after its traffic has expired.
+            is_final = experiment.ended and time.time() - experiment.ended > DAY and last_look(database, experiment)
+            if not is_final and self._seen.get(f"look:{experiment.name}") != (state := (experiment, version)):
                 take_look(database, experiment, analyse(database, settings, experiment))
                 self._seen[f"look:{experiment.name}"] = state
         if self._seen.get("live") != (version, time.time() // 3600) or not read_mark(database, LIVE):

@@ -25,12 +25,16 @@ class Check(NamedTuple):
 def begin_check(database: Database, cases: int) -> Check:
     check = Check(time.time(), cases=cases)
     with database.transaction(exclusive=True) as connection:
-        # One check goes on at a time, so any that has not ended died with its process.
-        connection.execute(
-            delete(checks).where(or_(checks.c.ended.is_(None), checks.c.ended < check.started - _KEPT_SECONDS))
-        )
+        abandon_checks(database)  # One goes on at a time.
+        connection.execute(delete(checks).where(checks.c.ended < check.started - _KEPT_SECONDS))
         connection.execute(insert(checks).values(check._asdict()))
     return check
+
+
+def abandon_checks(database: Database) -> None:
+    """Those that have not ended died with their process."""
+    with database.transaction() as connection:
+        connection.execute(delete(checks).where(checks.c.ended.is_(None)))
 
 
 def end_check(database: Database, check: Check, judged: int, cost: float, failure: str | None) -> None:

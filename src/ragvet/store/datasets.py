@@ -1,10 +1,10 @@
 """Named eval sets and their immutable versions."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import delete, func, insert, select, update
 
 from ragvet.cases.case import Case
 from ragvet.errors import InputError
@@ -56,6 +56,18 @@ def load_version(database: Database, version: Version) -> list[Case]:
     query = select(dataset_cases.c.body).where(dataset_cases.c.hash == version.hash).order_by(dataset_cases.c.position)
     with database.transaction() as connection:
         return [case_from_json(body) for body in connection.scalars(query)]
+
+
+def erase_cases(database: Database, version: Version, ids: Collection[str]) -> None:
+    """The one change that a version allows, for deleting a user's data. It keeps its hash."""
+    own = dataset_cases.c.hash == version.hash
+    with database.transaction(exclusive=True) as connection:
+        rows = connection.execute(select(dataset_cases.c.position, dataset_cases.c.body).where(own)).all()
+        doomed = [position for position, body in rows if case_from_json(body).id in ids]
+        connection.execute(delete(dataset_cases).where(own, dataset_cases.c.position.in_(doomed)))
+        connection.execute(
+            update(datasets).where(datasets.c.hash == version.hash).values(cases=len(rows) - len(doomed))
+        )
 
 
 def delete_version(database: Database, version: Version) -> None:

@@ -24,6 +24,7 @@ class Experiment:
     """`settings` has each variant's declared ones, control first. `dataset` is the hash of an eval set's version.
 
     It takes traffic from `since` until `ended`. After that, and before its first stage, everyone gets `released`.
+    If it is `resumed`, what happened before `since` belongs to an earlier try, however late it arrives.
     """
 
     name: str
@@ -32,6 +33,7 @@ class Experiment:
     released: str
     stages: list[Stage] = field(default_factory=list)
     since: float = 0
+    resumed: bool = False
     ended: float | None = None
     dataset: str | None = None
 

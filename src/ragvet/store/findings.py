@@ -64,12 +64,23 @@ def load_usage(database: Database, run_id: str) -> Usage:
     return Usage(count, prompt_tokens, completion_tokens, float(cost) if priced == count else None)
 
 
-def delete_unused_findings(database: Database, run_id: str, used: Collection[str], suspects: Collection[str]) -> None:
-    """Of the suspects, and of all that this run made calls for, those not in use go, and their calls too."""
+def private_prefix(run_id: str) -> str:
+    """What the keys begin with, of findings that serve one run alone."""
+    return f"{run_id}:"
+
+
+def private_keys(database: Database, run_id: str) -> set[str]:
+    with database.transaction() as connection:
+        columns = findings.c.key, calls.c.finding_key
+        return {
+            key for c in columns for key in connection.scalars(select(c).where(c.startswith(private_prefix(run_id))))
+        }
+
+
+def delete_findings(database: Database, keys: Collection[str]) -> None:
+    """And the calls behind them."""
+    doomed = list(keys)
     with database.transaction(exclusive=True) as connection:
-        asked = connection.scalars(select(calls.c.finding_key).where(calls.c.run_id == run_id))
-        unused = list({*suspects, *asked} - set(used))
-        for start in range(0, len(unused), _KEYS_AT_ONCE):
-            keys = unused[start : start + _KEYS_AT_ONCE]
-            connection.execute(delete(findings).where(findings.c.key.in_(keys)))
-            connection.execute(delete(calls).where(calls.c.finding_key.in_(keys)))
+        for start in range(0, len(doomed), _KEYS_AT_ONCE):
+            connection.execute(delete(findings).where(findings.c.key.in_(doomed[start : start + _KEYS_AT_ONCE])))
+            connection.execute(delete(calls).where(calls.c.finding_key.in_(doomed[start : start + _KEYS_AT_ONCE])))

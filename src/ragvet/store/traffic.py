@@ -49,20 +49,30 @@ class Span(NamedTuple):
     body: str
 
 
+class Deleted(NamedTuple):
+    key: int
+    time: float
+
+
 def add_interactions(database: Database, arrived: Sequence[Interaction], *, replace: bool = False) -> int:
     """Returns how many were stored. An id that is there already is passed over, unless it is to be replaced."""
     new = {one.id: one for one in reversed(arrived)}
     with database.transaction(exclusive=True) as connection:
-        known = _among(connection, select(interactions.c.id, interactions.c.seq), interactions.c.id, new)
+        known = {r.id: r.seq for r in _among(connection, select(*interactions.c["id", "seq"]), interactions.c.id, new)}
         if replace:
-            segments.remove(connection, interactions, [row.seq for row in known])
-        else:
-            for row in list(known):
-                del new[row.id]
-        if new:
-            connection.execute(insert(interactions), [one._asdict() for one in reversed(new.values())])
+            segments.remove(connection, interactions, list(known.values()))
+        if rows := [one._asdict() for one in reversed(new.values()) if replace or one.id not in known]:
+            connection.execute(insert(interactions), rows)
             segments.pack(connection, interactions)
-    return len(new)
+    return len(rows)
+
+
+def find_clashes(database: Database, arrived: Sequence[Interaction]) -> list[Interaction]:
+    """Those whose id is stored with another user or question."""
+    query = select(*interactions.c["id", "user", "words_low", "words_high"])
+    with database.transaction() as connection:
+        stored = set(map(tuple, _among(connection, query, interactions.c.id, {one.id for one in arrived})))
+    return [one for one in arrived if (one.id, one.user, one.words_low, one.words_high) not in stored]
 
 
 def add_feedback(database: Database, arrived: Sequence[Feedback]) -> int:
@@ -119,10 +129,9 @@ def load_interactions(database: Database, seqs: Collection[int]) -> dict[int, Ca
         return {seq: case_from_json(body) for seq, body in rows}
 
 
-def delete_user(database: Database, user: int) -> list[int]:
-    """Returns the keys of the interactions that are gone."""
+def delete_user(database: Database, user: int) -> list[Deleted]:
     with database.transaction(exclusive=True) as connection:
-        query = select(interactions.c.seq, interactions.c.key, interactions.c.id).where(interactions.c.user == user)
+        query = select(*interactions.c["seq", "key", "id", "time"]).where(interactions.c.user == user)
         rows = connection.execute(query).all()
         traces = {*connection.scalars(select(spans.c.trace).where(spans.c.user == user)), *(row.id for row in rows)}
         for trace in traces:
@@ -130,15 +139,15 @@ def delete_user(database: Database, user: int) -> list[int]:
         return _delete(connection, rows)
 
 
-def delete_oldest(database: Database, before: float) -> list[int]:
-    """Deletes some of what was received before then, few enough that ingest hardly waits. Returns their keys."""
+def delete_oldest(database: Database, before: float) -> list[Deleted]:
+    """Deletes some of what was received before then, few enough that ingest hardly waits."""
     with database.transaction(exclusive=True) as connection:
         first = {}
         for table in (interactions, feedback):
-            query = select(table.c.seq, table.c.key, table.c.received).order_by(table.c.seq).limit(segments.ROWS)
+            query = select(*table.c["seq", "key", "time", "received"]).order_by(table.c.seq).limit(segments.ROWS)
             first[table] = [row for row in connection.execute(query) if row.received < before]
         segments.remove(connection, feedback, [row.seq for row in first[feedback]])
-        return _delete(connection, first[interactions]) or [row.key for row in first[feedback]]
+        return _delete(connection, first[interactions]) or [Deleted(row.key, row.time) for row in first[feedback]]
 
 
 def delete_spans(database: Database, before: float) -> None:
@@ -146,12 +155,12 @@ def delete_spans(database: Database, before: float) -> None:
         connection.execute(delete(spans).where(spans.c.received < before))
 
 
-def _delete(connection: Connection, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[int]:
+def _delete(connection: Connection, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Deleted]:
     keys = [row.key for row in rows]
     said = _among(connection, select(feedback.c.seq), feedback.c.key, keys)
     segments.remove(connection, feedback, [row.seq for row in said])
     segments.remove(connection, interactions, [row.seq for row in rows])
-    return keys
+    return [Deleted(row.key, row.time) for row in rows]
 
 
 def _among(

@@ -89,7 +89,7 @@ def add_to_dataset(run_id: RunId, id: str, dataset: Annotated[str, Form()], data
     case, row = run.case(id).case, run.results.stored.filter(id=id).row(0, named=True)
     if row["content"] == ERASED:
         raise InputError("This case has been deleted.")
-    test = as_test_case(case, row["live_key"]) if "live_key" in row else case.unanswered()
+    test = as_test_case(case, int(row["group"])) if "live_key" in row else case.unanswered()
     version = add_case(database, dataset.strip(), test, f"one case added from {run.name}")
     return go_to(f"/runs/{run.id}/case", id=id, added=version)
 
