@@ -18,11 +18,16 @@ FAULTLESS = pl.when(pl.col("cause") != REVIEW.name).then(pl.col("cause").is_in([
 def with_causes(table: pl.DataFrame, ties: Sequence[str]) -> pl.DataFrame:
     """Adds `cause`, `cause_detail` and `cause_evidence`. For each name in `ties`, `tie_<name>` marks a tied vote."""
     keys = [*_FACTS, *(f"tie_{name}" for name in ties)]
-    combinations = table.select(keys).unique()
+    # One number for each combination is far quicker to match on than a score of columns.
+    code = pl.sum_horizontal(pl.col(key).cast(pl.Int64).fill_null(2) * 3**place for place, key in enumerate(keys))
+    codes = table.select(code.alias("code"))
+    firsts = codes["code"].arg_unique()
+    combinations = table.select(keys)[firsts]
     found = [_diagnose_row(row, ties) for row in combinations.iter_rows(named=True)]
     causes = pl.DataFrame(found, {"cause": pl.String, "cause_detail": pl.String}, orient="row")
     missed = pl.col("cause") == RETRIEVAL_MISS.name
-    return table.join(combinations.hstack(causes), keys, "left", nulls_equal=True, maintain_order="left").with_columns(
+    found_for_all = codes.join(codes[firsts].hstack(causes), "code", "left", maintain_order="left").drop("code")
+    return table.hstack(found_for_all).with_columns(
         cause_detail=pl.when(missed).then(pl.coalesce("miss_detail", "cause_detail")).otherwise("cause_detail"),
         cause_evidence=pl.when(missed).then("miss_evidence"),
         cause_chunk=pl.when(missed).then("miss_chunk"),

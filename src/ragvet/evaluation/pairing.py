@@ -39,8 +39,13 @@ class Pairing:
         }
         self.authors = authors
         calibrator = max((run.results.calibrator for run in (baseline, candidate)), key=lambda one: one.version)
-        self._results = [replace(run.results, without=authors, calibrator=calibrator) for run in (baseline, candidate)]
-        self.left_out = [judge for judge, family in self._results[0].record.about.families.items() if family in authors]
+        self.left_out = [judge for judge, family in baseline.results.record.about.families.items() if family in authors]
+        self._results = [
+            replace(results, without=authors, calibrator=calibrator)
+            if self.left_out or results.calibrator != calibrator
+            else results
+            for results in (baseline.results, candidate.results)
+        ]
 
         keys = [results.stored.select("id", "asked").with_row_index() for results in self._results]
         matched = keys[0].join(keys[1], on=["id", "asked"], maintain_order="left")

@@ -9,7 +9,7 @@ from ragvet.store.database import Database
 from ragvet.store.labels import labels_version
 from ragvet.store.runs import find_record
 
-_MOST_CASES = 500_000
+MOST_CASES = 500_000
 _kept: dict[tuple[str, str], tuple[object, Run]] = {}
 _lock = threading.Lock()
 
@@ -25,6 +25,6 @@ def recent_run(database: Database, name_or_id: str) -> Run:
         run = Run(database, load_results(database, record.id, same))
     with _lock:
         _kept[key] = version, run
-        while len(_kept) > 1 and sum(one.results.record.cases + 500 for _, one in _kept.values()) > _MOST_CASES:
+        while len(_kept) > 1 and sum(one.results.record.cases + 500 for _, one in _kept.values()) > MOST_CASES:
             del _kept[next(iter(_kept))]
     return run

@@ -87,6 +87,15 @@ class Results:
 
     def corrected(self, name: str) -> Corrected | None:
         """The rate over the cases that it applies to, corrected by labels, if enough were drawn."""
+        if name not in self._corrected:
+            self._corrected[name] = self._correct(name)
+        return self._corrected[name]
+
+    @cached_property
+    def _corrected(self) -> dict[str, Corrected | None]:
+        return {}
+
+    def _correct(self, name: str) -> Corrected | None:
         if not self.rounds or name not in VERDICTS:
             return None
         outcomes, chances, count = self.certified(name)
@@ -155,6 +164,8 @@ def recalibrate(database: Database, run_id: str, earlier: Results | None = None)
     if (drawn := ~np.isnan(usable) & (chances < 1)).any():
         weights[drawn] = 1 / chances[drawn] / (1 / chances[drawn]).mean()
     votes = {name: results.panel.votes(f"p_{name}") for name in DIMENSIONS}
+    # Cases with the same content share their label, which is one example.
+    labelled = labelled[contents.gather(labelled).is_last_distinct().to_numpy()]
     said = {
         contents[at]: {"group": results.stored["group"][at], "weight": float(weights[at])}
         | {name: votes[name][at].tolist() for name in DIMENSIONS}

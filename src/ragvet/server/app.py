@@ -3,8 +3,10 @@
 import logging
 import socket
 import sys
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 from importlib.metadata import version
 
 import uvicorn
@@ -36,6 +38,7 @@ def create_app(database: Database, settings: Settings) -> FastAPI:
         # Two, so that one batch is read while another is written.
         app.state.ingest_turns = CapacityLimiter(2)
         jobs.start()
+        threading.Thread(target=import_module, args=["scipy.optimize"]).start()  # Else the first comparison waits.
         yield
         jobs.stop()
 

@@ -13,6 +13,7 @@ from functools import partial
 
 from ragvet.errors import InputError, RagvetError
 from ragvet.evaluation.headlines import headline_of
+from ragvet.evaluation.recent import MOST_CASES, recent_run
 from ragvet.online import judging
 from ragvet.online.drift import measure_drift
 from ragvet.online.experiments import last_look, take_look
@@ -37,6 +38,7 @@ from ragvet.store.traffic import traffic_version
 
 LIVE, DRIFT = f"{QUOTING}live", f"{QUOTING}drift"
 LISTED_RUNS = 50
+_SLOW_CASES = 10_000
 _log = logging.getLogger("ragvet")
 
 
@@ -130,7 +132,12 @@ class Jobs:
     def _report(self) -> None:
         """Keeps what the pages show up to date, so that none has to wait for it."""
         database, settings = self._database, self._settings
-        self._each(partial(headline_of, database, record) for record in list_runs(database)[:LISTED_RUNS])
+        records = list_runs(database)[:LISTED_RUNS]
+        self._each(partial(headline_of, database, record) for record in records)
+        for record in [one for one in records if one.status == "done" and _SLOW_CASES <= one.cases <= MOST_CASES // 4][
+            :2
+        ]:
+            _ = recent_run(database, record.id).summary
         traffic = traffic_version(database)
         if self._seen.get("weighed") != traffic:
             judging.reweigh(database)

@@ -9,6 +9,7 @@ from ragvet.stats import logistic
 from ragvet.stats.estimates import Floats, Groups, Spread, bounded_interval, weighted
 
 _FIRMNESS = 0.3
+_ENOUGH_TO_FIT = 5000
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,8 @@ def correct_rate(
     Each labelled case is predicted by a fit that did not see it, so the correction stays honest.
     """
     drawn = ~np.isnan(outcomes)
+    if drawn.sum() > _ENOUGH_TO_FIT:  # Copies of labelled cases can be many. Those that stand for others matter most.
+        drawn[np.flatnonzero(drawn)[np.argsort(chances[drawn], kind="stable")[_ENOUGH_TO_FIT:]]] = False
     odds = logistic.logit(probabilities)[:, None]
     known = odds[drawn], outcomes[drawn], np.ones(drawn.sum())
     prior = np.array([0.0, 1.0])

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
 
-from ragvet.stats.estimates import Estimate, Floats, Groups, critical, spread_of
+from ragvet.stats.estimates import Estimate, Floats, Groups, Spread, critical, spread_of
 
 
 @dataclass(frozen=True)
@@ -19,19 +20,25 @@ class Paired:
     def estimate(self) -> Estimate:
         if not len(self.changes):
             return Estimate(None, None, None, 0)
-        high = -Paired(-self.changes, self.groups).lower_bound(0.025)
-        return Estimate(float(self.changes.mean()), self.lower_bound(0.025), high, len(self.changes))
+        return Estimate(
+            float(self.changes.mean()), self.lower_bound(0.025), -self.lower_bound(0.025, -1), len(self.changes)
+        )
 
-    def lower_bound(self, risk: float) -> float:
-        """The true change is below this with probability `risk`."""
-        mean, spread = float(self.changes.mean()), spread_of(self.changes, self.groups)
+    def lower_bound(self, risk: float, sign: int = 1) -> float:
+        """The true change, times `sign`, is below this with probability `risk`."""
+        mean, spread, sizes = sign * float(self.changes.mean()), self._spread, np.abs(self.changes)
         z = critical(spread.clusters - 1, risk)
-        if np.isin(self.changes, (-1, 0, 1)).all():
+        if ((sizes == 0) | (sizes == 1)).all():
             # With no variation to measure clustering by, each cluster counts as one case.
             size = len(self.changes) / spread.design_effect if spread.variance else spread.units
-            return _tango_bound(float((self.changes > 0).mean()), float((self.changes < 0).mean()), size, z)
+            moved = float(sizes.mean())
+            return _tango_bound((moved + mean) / 2, (moved - mean) / 2, size, z)
         # However alike the changes seen so far, one more cluster could fall by the whole scale.
         return mean - max(z * math.sqrt(spread.variance), 1 / (spread.units + 1))
+
+    @cached_property
+    def _spread(self) -> Spread:
+        return spread_of(self.changes, self.groups)
 
     def chance_of_fall(self) -> float:
         """A one-sided p-value for "no worse". For single pass-or-fail cases it is McNemar's test."""
@@ -44,7 +51,7 @@ class Paired:
         room = float(self.changes.mean()) + margin
         if room <= 1e-9:
             return None
-        spread, z = spread_of(self.changes, self.groups), NormalDist().inv_cdf
+        spread, z = self._spread, NormalDist().inv_cdf
         clustering = spread.design_effect if spread.variance else len(self.changes) / spread.units
         variance = max(spread.variance * len(self.changes), clustering * margin * (1 - margin))
         return max(math.ceil((z(0.95) + z(0.8)) ** 2 * variance / room**2), len(self.changes) + 1)
