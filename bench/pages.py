@@ -5,7 +5,6 @@ python bench/pages.py [FOLDER]
 Given a folder, it keeps the store there, and uses it again the next time.
 """
 
-import random
 import re
 import sys
 import tempfile
@@ -14,78 +13,11 @@ from contextlib import chdir
 from pathlib import Path
 from statistics import median
 
+from stores import fill
 from timing import RAGVET, run_once
 
-import ragvet
-from ragvet.online.ingest import Ingest
-from ragvet.settings import load_settings
-from ragvet.store.database import Database
-
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from mock_llm import MockLlm
 from served import Server, eventually
-
-CASES = 100_000
-FILLER = " Unrelated words fill this passage out to the length that a real chunk has." * 3
-chance = random.Random(0)
-
-
-def cases(wrong):
-    """Each is judged in full, by findings that a few distinct cases share."""
-    for number in range(CASES):
-        fact = f"Shop {number % 50} opens at 9."
-        answer = fact if chance.random() > wrong else chance.choice(["It opens at 8.", "Sorry, I cannot say."])
-        passages = [{"id": chance.choice("aaab"), "text": fact}, *({"id": n, "text": FILLER} for n in "xyz")]
-        yield {
-            "id": number,
-            "group": number // 5,
-            "question": f"When does shop {number % 50} open?",
-            "contexts": passages,
-        } | {"relevant_ids": ["a"], "reference": fact, "answer": answer}
-
-
-def add_traffic(start, end):
-    with Database(load_settings().db) as database:
-        ingest, now = Ingest(database, load_settings()), time.time()
-        for first in range(start, end, 20_000):
-            numbers = range(first, first + 20_000)
-            asked = [
-                {
-                    "id": n,
-                    "user_id": n // 4,
-                    "experiment": "e",
-                    "time": now - n // 4 * 9.7 + 50 * (n % 4) - 200,
-                    "answer": "It opens at 9.",
-                }
-                | {"question": f"When does shop {chance.randrange(50)} open?", "contexts": ["It opens at 9."]}
-                for n in numbers
-            ]
-            ingest.interactions(asked)
-            ingest.feedback(
-                [{"interaction_id": n, "thumbs": chance.random() < 0.7} for n in numbers if chance.random() < 0.1]
-            )
-
-
-def time_result(size):
-    seconds = min(run_once([RAGVET, "experiment", "show", "e", "--json"]).seconds for _ in range(3))
-    print(f"`experiment show` over {size:,} interactions: {seconds:.2f} s, whole process", flush=True)
-
-
-def fill():
-    llm = MockLlm()
-    Path("ragvet.toml").write_text(
-        f'judge = "m"\n[judges.m]\nmodel = "m"\nbase_url = "{llm.url}"\nembeddings = "e"\n[live]\nper_hour = 0'
-    )
-    ragvet.evaluate(cases(0.1), name="old")
-    ragvet.evaluate(cases(0.12), name="new")
-    ids = ragvet.next_labels("new", 100, "sheet.csv")
-    ragvet.add_labels("new", [{"id": name, "faithful": chance.random() < 0.9, "relevant": True} for name in ids])
-    run_once([RAGVET, "experiment", "start", "e"])
-    run_once([RAGVET, "release", "start", "r", "old", "old"])
-    for start, end in ((0, 100_000), (100_000, 1_000_000)):
-        add_traffic(start, end)
-        time_result(end)
-    run_once([RAGVET, "traffic", "judge", "-n", 2000])
 
 
 def timed(request):
@@ -95,8 +27,7 @@ def timed(request):
 
 
 def main():
-    if not Path("ragvet.toml").exists():
-        fill()
+    fill(100_000)
     cost = run_once([RAGVET, "show", "new", "--html", "report.html"])
     print(f"The report: {Path('report.html').stat().st_size / 1e6:.1f} MB, in {cost.seconds:.1f} s")
     paths = ["/", "/runs/new", "/runs/new?cause=unfaithful&start=90000", "/runs/new?q=shop 7", "/runs/new?q=absent"]

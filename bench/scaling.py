@@ -1,6 +1,6 @@
-"""Time and memory as inputs grow tenfold: tracing misses in a corpus, evaluating, and comparing stored runs.
+"""Time and memory as inputs grow tenfold: tracing misses in a corpus, and evaluating runs larger than memory.
 
-python bench/scaling.py [corpus] [stream] [judged] [compare]
+python bench/scaling.py [corpus] [stream] [judged]
 """
 
 import json
@@ -72,32 +72,7 @@ def report(title, cost):
     print(f"{title}: {cost.seconds:.1f} s, {cost.cpu:.1f} s of CPU, {cost.megabytes:.0f} MB", flush=True)
 
 
-def compare(folder):
-    """Each run is judged in full, by findings that a few distinct cases share."""
-    for size in (10_000, 100_000):
-        for name in ("old", "new"):
-            chance = random.Random(name)
-            cases = (
-                {
-                    "id": number,
-                    "group": number // 5,
-                    "question": "When does the shop open?",
-                    "contexts": [{"id": chance.choice("aaab"), "text": "The shop opens at 9."}],
-                    "relevant_ids": ["a"],
-                    "reference": "The shop opens at 9.",
-                    "answer": f"The shop opens at {chance.choice('99998')}.",
-                }
-                for number in range(size)
-            )
-            write(f"{folder}/cases.jsonl", cases)
-            cost = run_once([RAGVET, "eval", "cases.jsonl", "--name", name, "--json"], cwd=folder)
-        print(f"{size:,} cases, eval: {cost.seconds:.1f} s, {cost.megabytes:.0f} MB", flush=True)
-        for command in (["show", "new"], ["compare", "old", "new"], ["gate", "old", "new"]):
-            cost = run_once([RAGVET, *command], allowed=(0, 1, 3), cwd=folder)
-            print(f"{size:,} cases, {command[0]}: {cost.seconds:.2f} s, {cost.megabytes:.0f} MB", flush=True)
-
-
-PARTS = {part.__name__: part for part in (corpus, stream, judged, compare)}
+PARTS = {part.__name__: part for part in (corpus, stream, judged)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

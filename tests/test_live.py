@@ -124,6 +124,14 @@ def test_old_traffic_expires_from_rows_and_segments(database_url, no_models, cli
         cli("traffic", "import", jsonl(rows[:-5]))
     cli("traffic", "import", jsonl(rows))
     assert cli("traffic", "show", "--json").json["overall"]["interactions"] == 21_005
+    with monkeypatch.context() as patch:
+        patch.setattr("ragvet.store.traffic._ENOUGH", 5000)
+        sampled = cli("traffic", "show", "--json").json["overall"]
+    assert (
+        sampled["interactions"]
+        == pytest.approx(5 * sampled["rates"]["satisfaction"]["scored"])
+        == pytest.approx(21_005, rel=0.05)
+    )
     Path("ragvet.toml").write_text("[live]\nretention_days = 2")
     serve()
     eventually(lambda: cli("traffic", "show", "--json").json["overall"]["interactions"] == 5)

@@ -18,7 +18,7 @@ from ragvet.settings import Settings
 from ragvet.stats.estimates import estimate_mean
 from ragvet.store.database import Database
 from ragvet.store.datasets import load_version
-from ragvet.store.traffic import load_interactions, read_traffic
+from ragvet.store.traffic import load_interactions, sample_traffic
 
 DAYS = 7
 MOST_CASES = 3000
@@ -46,7 +46,7 @@ class Sample:
 
 def recent_sample(database: Database, days: float) -> Sample:
     """In a fixed random order. The days count back from the latest interaction."""
-    traffic = read_traffic(database, time.time() - days * DAY)
+    traffic = sample_traffic(database, time.time() - days * DAY).drop("one_in")
     if traffic.is_empty():
         raise InputError(
             f"No traffic has arrived in the last {days:g} days. Send some, or use `ragvet traffic import`."

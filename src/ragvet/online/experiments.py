@@ -99,7 +99,7 @@ def read_rows(
     database: Database, experiment: Experiment, window: float, frozen: Mapping[str, Calibrator] = {}
 ) -> pl.DataFrame:
     """What `Analysis` takes. `frozen` has calibrators to use in place of today's, by their judges' fingerprint."""
-    rows = read_signals(database, window, experiment=experiment.name)
+    rows = read_signals(database, window, experiment.name)
     starts = np.array([stage.start for stage in experiment.stages] or [np.inf])
     if experiment.since:
         rows = rows.filter(pl.col("time" if experiment.resumed else "received") >= experiment.since)

@@ -11,7 +11,7 @@ from ragvet.errors import JudgeDownError
 from ragvet.evaluation.labelling import FREQUENT
 from ragvet.models.local import LocalModels
 from ragvet.online.judged import RATES, SCORES, read_judged
-from ragvet.online.signals import DAY, SIGNALS, read_signals
+from ragvet.online.signals import DAY, SIGNALS, recent_signals
 from ragvet.online.topics import clusters, embed_questions, typical_first
 from ragvet.report.live import BadTopic, Example, LiveReport, Period
 from ragvet.settings import Settings
@@ -30,7 +30,7 @@ _FROM_USERS = [name for name in SIGNALS if name != "quality"]
 def live_report(database: Database, settings: Settings, days: float = DAYS) -> LiveReport:
     """Also tells the label queue which cases are frequent failures."""
     since = time.time() - days * DAY
-    signals = read_signals(database, settings.live.follow_up_seconds, since).filter(pl.col("time") >= since)
+    signals = recent_signals(database, settings.live.follow_up_seconds, days)
     judged = (
         read_judged(database, since).rename(lambda name: name.removeprefix("live_")).filter(pl.col("time") >= since)
     )
@@ -83,7 +83,7 @@ def _period(name: str, signals: pl.DataFrame, judged: pl.DataFrame) -> Period:
     shares = _estimates(weighed, causes)
     return Period(
         name=name,
-        interactions=signals.height,
+        interactions=int(signals["one_in"].sum()),
         judged=judged.height,
         rates=rates | _estimates(weighed, {rate: pl.col(rate) for rate in RATES}),
         scores=_estimates(weighed, {score: pl.col(score) for score in SCORES}),

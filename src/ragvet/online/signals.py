@@ -1,12 +1,13 @@
 """What became of each interaction: what its user said and did next, and what the judge found."""
 
+import time
 from typing import NamedTuple
 
 import polars as pl
 
 from ragvet.online.rephrasing import is_rephrased_next
 from ragvet.store.database import Database
-from ragvet.store.traffic import read_feedback, read_traffic
+from ragvet.store.traffic import read_feedback, read_traffic, sample_traffic
 
 DAY = 86_400
 MOST_OWN = 20
@@ -34,9 +35,17 @@ OWN = "own:"
 """The prefix of the columns that hold the user's own numeric events."""
 
 
-def read_signals(database: Database, window: float, since: float = 0, experiment: str | None = None) -> pl.DataFrame:
+def read_signals(database: Database, window: float, experiment: str) -> pl.DataFrame:
     """A row for each interaction, with a column for each signal but `quality`, null where it does not apply."""
-    return with_signals(with_feedback(database, read_traffic(database, since, experiment)), window)
+    return with_signals(with_feedback(database, read_traffic(database, experiment=experiment)), window)
+
+
+def recent_signals(database: Database, window: float, days: float) -> pl.DataFrame:
+    """The same for all traffic of the last days. Each row stands for `one_in` interactions."""
+    since = time.time() - days * DAY
+    return with_signals(
+        with_feedback(database, sample_traffic(database, since).filter(pl.col("time") >= since)), window
+    )
 
 
 def with_feedback(database: Database, traffic: pl.DataFrame) -> pl.DataFrame:

@@ -6,7 +6,7 @@ import polars as pl
 
 from ragvet.online.analysis import Analysis
 from ragvet.online.judged import with_quality
-from ragvet.online.signals import DAY, SIGNALS, read_signals
+from ragvet.online.signals import DAY, SIGNALS, recent_signals
 from ragvet.release.alerts import raise_alert
 from ragvet.settings import Settings
 from ragvet.store.database import Database
@@ -20,10 +20,9 @@ _ERRORS, _SMALLEST = 4.5, 0.05
 def watch_traffic(database: Database, settings: Settings) -> None:
     """The last hour, and the last day, are each held against the week before. A metric alerts once a day."""
     now = time.time()
-    rows = read_signals(database, settings.live.follow_up_seconds, now - 8 * DAY).filter(
-        pl.col("time") >= now - 8 * DAY
+    rows = with_quality(database, recent_signals(database, settings.live.follow_up_seconds, 8)).with_columns(
+        stage=0, early=False
     )
-    rows = with_quality(database, rows).with_columns(stage=0, early=False)
     for hours in _HOURS:
         period = pl.when(pl.col("time") > now - 3600 * hours).then(pl.lit("now")).otherwise(pl.lit("before"))
         analysis = Analysis(rows.with_columns(variant=period), ["before", "now"], [])

@@ -6,7 +6,7 @@ import time
 import polars as pl
 
 from ragvet.online.judged import with_quality
-from ragvet.online.signals import DAY, read_signals
+from ragvet.online.signals import recent_signals
 from ragvet.report.release import Forecast
 from ragvet.settings import Policy, Settings
 from ragvet.stats.sequential import Contrast
@@ -18,13 +18,13 @@ _FEWEST_USERS = 20
 
 def forecast(database: Database, settings: Settings, policy: Policy) -> tuple[Forecast, Policy]:
     """For a candidate that equals control, and the policy with a deadline for each stage that had none."""
-    since = time.time() - 7 * DAY
-    rows = read_signals(database, settings.live.follow_up_seconds, since).filter(pl.col("time") >= since)
-    rows = with_quality(database, rows).drop_nulls(policy.primary)
+    rows = with_quality(database, recent_signals(database, settings.live.follow_up_seconds, 7)).drop_nulls(
+        policy.primary
+    )
     people, level, hourly = rows["user"].n_unique(), 0.7, None
     if people >= _FEWEST_USERS:
         level, first = rows.select(pl.col(policy.primary).mean().clip(0.05, 0.95), pl.col("time").min()).row(0)
-        hourly = people / max((time.time() - first) / 3600, 1)
+        hourly = people * rows["one_in"][0] / max((time.time() - first) / 3600, 1)
 
     error = 2 * math.sqrt(level * (1 - level) / 1000)
     needed = Contrast(0, error, math.inf, error, 1000).size_to_resolve(policy.margin, sides=1)

@@ -15,6 +15,7 @@ from ragvet.store.schema import segments
 
 ROWS = 20_000
 KEYS_AT_ONCE = 10_000
+_SEGMENTS_AT_ONCE = 50
 _TYPES = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
 
 
@@ -33,18 +34,28 @@ def pack(connection: Connection, table: Table) -> None:
         connection.execute(insert(segments).values(values))
 
 
-def read(connection: Connection, table: Table, since: float = 0, experiment: str | None = None) -> pl.DataFrame:
-    """The rows received since then, oldest first."""
+def read(
+    connection: Connection, table: Table, since: float = 0, experiment: str | None = None, most: int | None = None
+) -> pl.DataFrame:
+    """The rows received since then, oldest first. If that is over `most`, only those of `one_in` so many users."""
     own = segments.c.source == table.name
     packed = connection.scalar(select(func.max(segments.c.last)).where(own)) or 0
-    query = select(segments.c.body).where(own, segments.c.last <= packed, segments.c.received >= since)
+    query = select(segments.c.last).where(own, segments.c.last <= packed, segments.c.received >= since)
     wanted, tail = pl.col("received") >= since, [table.c.seq > packed, table.c.received >= since]
     if experiment:
         query = query.where(segments.c.experiments.contains(f"/{experiment}/", autoescape=True))
         wanted &= pl.col("experiment") == experiment
         tail.append(table.c.experiment == experiment)
-    frames = [pl.scan_parquet(body).filter(wanted) for body in connection.scalars(query.order_by(segments.c.last))]
-    return pl.concat([*frames, _rows(connection, table, *tail).lazy()]).collect()
+    lasts, frames = connection.scalars(query.order_by("last")).all(), []
+    if (one_in := 1 + len(lasts) * ROWS // most if most else 1) > 1:
+        wanted &= pl.col("user") % one_in == 0
+    for start in range(0, len(lasts), _SEGMENTS_AT_ONCE):
+        some = select(segments.c.body).where(own, segments.c.last.in_(lasts[start : start + _SEGMENTS_AT_ONCE]))
+        frames += pl.collect_all(
+            [pl.scan_parquet(body).filter(wanted) for body in connection.scalars(some.order_by("last"))]
+        )
+    rows = pl.concat([*frames, _rows(connection, table, *tail).filter(wanted)])
+    return rows.with_columns(one_in=one_in) if most else rows
 
 
 def remove(connection: Connection, table: Table, seqs: Collection[int]) -> None:

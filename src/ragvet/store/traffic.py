@@ -12,6 +12,8 @@ from ragvet.store.database import Database
 from ragvet.store.runs import case_from_json
 from ragvet.store.schema import feedback, interactions, spans
 
+_ENOUGH = 2_000_000
+
 
 class Interaction(NamedTuple):
     """`error` is None when no reply was logged. The two `words` hold a bit for each word of the question."""
@@ -109,6 +111,12 @@ def read_traffic(database: Database, since: float = 0, experiment: str | None = 
     """The interactions received since then, without their text."""
     with database.transaction() as connection:
         return segments.read(connection, interactions, since, experiment)
+
+
+def sample_traffic(database: Database, since: float) -> pl.DataFrame:
+    """The same, but in heavy traffic only for `one_in` so many users, which bounds the memory that it takes."""
+    with database.transaction() as connection:
+        return segments.read(connection, interactions, since, most=_ENOUGH)
 
 
 def read_feedback(database: Database, since: float = 0) -> pl.DataFrame:
