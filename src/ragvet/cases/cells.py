@@ -60,6 +60,8 @@ def error(value: Any) -> str | None:
 
 def identifier(value: Any) -> str:
     """The same text for 7, 7.0, "7" and "7.0", as frames turn whole numbers into floats."""
+    if type(value) is str and value.isascii() and value.isalnum():  # Most are, and a run can hold millions.
+        return value
     name = re.sub(r"^(\d+)\.0$", r"\1", text(value)) if type(value) is not int else str(value)
     if value is None or not name or "\0" in name:
         raise ValueError("an id is empty or holds a NUL character. Give each one a name or a number.")

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -109,7 +108,7 @@ def read_row(row: dict[str, Any], columns: Columns, place: str) -> dict[str, Any
                 f"{place}, column '{matched['context_ids']}': {len(ids)} ids for {len(passages)} passages. "
                 'Give one id for each passage, and write both as lists: ["first", "second"].'
             )
-        fields["contexts"] = tuple(replace(passage, id=name) for passage, name in zip(passages, ids, strict=True))
+        fields["contexts"] = tuple(Passage(p.text, name, p.doc_id) for p, name in zip(passages, ids, strict=True))
     elif ids is not None:
         fields.setdefault("contexts", ())
 

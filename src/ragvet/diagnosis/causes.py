@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 from itertools import product
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ragvet.diagnosis.tree import PASS, RETRIEVAL_MISS, SMALL_TALK, Cause, Facts, diagnose
@@ -19,15 +20,15 @@ def with_causes(table: pl.DataFrame, ties: Sequence[str]) -> pl.DataFrame:
     """Adds `cause`, `cause_detail` and `cause_evidence`. For each name in `ties`, `tie_<name>` marks a tied vote."""
     keys = [*_FACTS, *(f"tie_{name}" for name in ties)]
     # One number for each combination is far quicker to match on than a score of columns.
-    code = pl.sum_horizontal(pl.col(key).cast(pl.Int64).fill_null(2) * 3**place for place, key in enumerate(keys))
-    codes = table.select(code.alias("code"))
-    firsts = codes["code"].arg_unique()
+    codes = np.zeros(table.height, np.int64)
+    for key in keys:
+        codes = 3 * codes + table[key].cast(pl.Int8).fill_null(2).to_numpy()
+    _, firsts, combination = np.unique(codes, return_index=True, return_inverse=True)
     combinations = table.select(keys)[firsts]
     found = [_diagnose_row(row, ties) for row in combinations.iter_rows(named=True)]
     causes = pl.DataFrame(found, {"cause": pl.String, "cause_detail": pl.String}, orient="row")
     missed = pl.col("cause") == RETRIEVAL_MISS.name
-    found_for_all = codes.join(codes[firsts].hstack(causes), "code", "left", maintain_order="left").drop("code")
-    return table.hstack(found_for_all).with_columns(
+    return table.hstack(causes[combination]).with_columns(
         cause_detail=pl.when(missed).then(pl.coalesce("miss_detail", "cause_detail")).otherwise("cause_detail"),
         cause_evidence=pl.when(missed).then("miss_evidence"),
         cause_chunk=pl.when(missed).then("miss_chunk"),

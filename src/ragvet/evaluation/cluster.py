@@ -6,6 +6,8 @@ LLM judges need no workers. Their calls wait on the network, and from one proces
 import asyncio
 import logging
 import os
+import re
+import socket
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -32,9 +34,12 @@ class ClusterJudge(LocalJudge):
         self._joined = not ray.is_initialized()
         try:
             if self._joined:
+                # Ray goes on trying a wrong address for a quarter of an hour.
+                if address := re.fullmatch(r"([\w.-]+):(\d{1,5})", os.getenv("RAY_ADDRESS", "")):
+                    socket.create_connection((address[1], int(address[2])), 10).close()
                 ray.init(include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
-        except (ConnectionError, ValueError, RuntimeError) as error:
-            raise JudgeDownError(f"The Ray cluster cannot be reached: {error} Check RAY_ADDRESS.") from error
+        except (OSError, OverflowError, ValueError, RuntimeError) as error:
+            raise JudgeDownError(f"The Ray cluster cannot be reached ({error}). Check RAY_ADDRESS.") from error
         self.concurrency = 2 * max(int(self._ray.cluster_resources().get("CPU", 0)), 1)
 
     @cached_property

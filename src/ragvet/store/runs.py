@@ -145,7 +145,10 @@ def find_run(database: Database, name_or_id: str) -> tuple[RunRecord, pl.DataFra
         row = connection.execute(query).one()
     if row.scores is None:
         raise InputError(f"The run '{name_or_id}' is unfinished. Repeat its `ragvet eval` command to go on.")
-    return _record(row), pl.read_parquet(row.scores)
+    # Joining a few columns' pieces at a time spares Polars a copy of the whole table when it first adds to it.
+    names, step = list(pl.read_parquet_schema(row.scores)), 1 + 5_000_000 // (row.cases + 1)
+    parts = (pl.read_parquet(row.scores, columns=names[at : at + step]).rechunk() for at in range(0, len(names), step))
+    return _record(row), pl.DataFrame([column for part in parts for column in part])
 
 
 def load_trails(database: Database, run_id: str) -> dict[int, Trails]:
