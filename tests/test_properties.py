@@ -122,3 +122,10 @@ def test_text_in_a_sheet_never_becomes_a_formula(name):
     else:
         with ZipFile(name) as book:
             assert b"<f" not in book.read("xl/worksheets/sheet1.xml").replace(b"<formula", b"")
+
+
+@quickly
+@given(st.integers(-(10**9), 10**9))
+def test_a_number_reads_the_same_in_either_convention(cents):
+    english = f"{cents / 100:,.2f}"
+    assert cells.number(english) == cells.number(english.translate(str.maketrans(",.", ".,"))) == cents / 100

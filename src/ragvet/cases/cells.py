@@ -15,6 +15,7 @@ _YES = {"true", "t", "yes", "y", "1", "o", "예", "네", "참", "가능"}
 _YES |= {"ok", "pass", "yep", "v", "✓", "✔", "○", "⭕", "ㅇ", "ㅇㅇ", "응", "맞음", "맞다", "맞아요", "그렇다", "통과"}
 _NO = {"false", "f", "no", "n", "0", "x", "아니오", "아니요", "거짓", "불가", "불가능"}
 _NO |= {"fail", "nope", "✗", "✘", "×", "❌", "ㄴ", "ㄴㄴ", "아니", "아뇨", "아님", "아니다", "틀림", "실패"}
+_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # From the full-width forms that an IME types.
 _NOTHING = {"", "nan", "none", "null", "n/a", "#n/a", "na", "<na>", "-"}
 _STRING = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 # NumPy prints arrays without commas, which Python would read as one joined string, and wraps its scalars.
@@ -116,8 +117,10 @@ def turns(value: Any) -> tuple[Turn, ...]:
 
 
 def number(value: Any) -> float:
-    written = "".join(str(value).split())
-    if re.fullmatch(r"\d{1,3}(,\d{3})+(\.\d+)?", written):
+    written = "".join(str(value).translate(_NARROW).split())
+    if re.fullmatch(r"-?\d{1,3}((\.\d{3})+,\d+|(\.\d{3}){2,})", written):
+        written = written.replace(".", "").replace(",", ".")
+    if re.fullmatch(r"-?\d{1,3}(,\d{3})+(\.\d+)?", written):
         written = written.replace(",", "")
     try:
         if math.isfinite(found := float(written.replace(",", "."))):
@@ -128,17 +131,21 @@ def number(value: Any) -> float:
 
 
 def flag(value: Any) -> bool:
-    word = identifier(value).casefold().strip(".!\ufe0f")
+    word = _keyword(value)
     if word not in _YES | _NO:
         raise ValueError(f"expected yes or no, found {_shown(value)}. Write true or false, or leave it empty.")
     return word in _YES
 
 
 def thumbs(value: Any) -> Literal["up", "down"]:
-    word = identifier(value).casefold()
+    word = _keyword(value)
     if word not in {"up", "👍", "좋아요", "down", "👎", "싫어요", "-1"} | _YES | _NO:
         raise ValueError(f"expected up or down, found {_shown(value)}. Write one of those, or leave it empty.")
     return "up" if word in {"up", "👍", "좋아요"} | _YES else "down"
+
+
+def _keyword(value: Any) -> str:
+    return identifier(value).translate(_NARROW).casefold().strip(".!\ufe0f")
 
 
 def _structure(value: Any) -> Any:

@@ -189,7 +189,8 @@ def _grid_rows(name: str, grid: Grid, header_at: int) -> Iterator[Row]:
                 f"{name}, row {number}: {len(cells)} cells under {len(names)} column names. "
                 "Put quotes around text that holds the separator."
             )
-        if cells != header:  # Files joined end to end repeat their header.
+        # Files joined end to end repeat their header, and one pasted from a chat ends with a fence.
+        if cells != header and list(cells) != ["```"]:
             yield (
                 number,
                 dict.fromkeys(names) | {n: cell or None for n, cell in zip(names, cells, strict=False)},

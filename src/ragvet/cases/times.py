@@ -24,7 +24,7 @@ def moment(value: object) -> float:
 
 def _from_number(number: float) -> float:
     if 20_000 < number < 80_000:  # A spreadsheet's count of days.
-        return (_EXCEL + timedelta(number)).timestamp()
+        return round((_EXCEL + timedelta(number)).timestamp(), 3)
     if _COMPACT.fullmatch(f"{number:.0f}"):
         raise ValueError("a date with no separators")
     return next((number / unit for unit in (1, 1e3, 1e6) if number / unit < _LATEST), number / 1e9)

@@ -100,8 +100,11 @@ class EventReader:
     def record(self, case: Case, user_id: str | None, user: int, own: Mapping[str, Any]) -> Interaction:
         """`case` is masked. Without a `user_id`, a variant that is not given cannot be worked out."""
         time, variant = own.get("time") or self._now, own.get("variant")
-        if variant is None and user_id and (experiment := self._experiments.get(own.get("experiment") or "")):
-            variant = experiment.allocation(time).variant(user_id)
+        if experiment := self._experiments.get(own.get("experiment") or ""):
+            if variant is None and user_id:
+                variant = experiment.allocation(time).variant(user_id)
+            elif variant and variant not in experiment.settings:
+                variant = next((name for name in experiment.settings if name.casefold() == variant.casefold()), variant)
         failed = None if case.answer is None and case.error is None else not case.replied
         session = own.get("session") or short_hash(own.get("session_id") or "")
         return Interaction(
