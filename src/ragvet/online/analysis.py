@@ -19,8 +19,6 @@ from ragvet.stats.sequential import RISK, Cells, Contrast, contrast, mismatch_lo
 SPLIT_RISK = 0.001
 # A difference within five points, or for a number within 5% of control's level, is not worth waiting for.
 MARGIN = 0.05
-MOST_A_USER = 10
-"""How many interactions one user counts for in a difference, or a monitor or a shared id would drown the rest."""
 _OF_LLM = re.compile(
     r"(llm|generator|generation|prompt)([._-].*)?|model([._-]?name)?|temperature|top_p|max_(output_)?tokens"
     r"|(system|answer)_prompt|reasoning_effort"
@@ -66,7 +64,9 @@ class Analysis:
         if metric not in self._metrics:
             return None
         totals, counts, is_rate, events = self._metrics[metric]
-        totals, counts = (sums * MOST_A_USER / np.maximum(events, MOST_A_USER) for sums in (totals, counts))
+        # A monitor or a shared id would drown the rest, so nobody counts for more than five busy users.
+        most = max(5 * np.quantile(events[events > 0], 0.9), 10) if events.max(initial=0) > 10 else 10
+        totals, counts = (sums * (most / np.maximum(events, most)) for sums in (totals, counts))
         users, stages, arms = (self._cells[name].to_numpy() for name in ("person", "stage", "arm"))
         kept = np.flatnonzero((counts > 0) & ((arms == 0) | (arms == arm)))
         return contrast(Cells(users[kept], stages[kept], arms[kept] > 0, totals[kept], counts[kept]), is_rate=is_rate)
@@ -137,7 +137,7 @@ class Analysis:
         ]
         if "quality" in self._signals:
             sums += [(pl.col("quality") * pl.col("weight")).sum(), pl.col("weight").sum()]
-        cells = self._rows.group_by("user", "stage", "arm").agg(
+        cells = self._rows.group_by("user", "stage", "arm", maintain_order=True).agg(
             *sums, pl.len(), first=pl.col("time").min(), early=pl.col("early").any()
         )
         return cells.with_columns(person=pl.col("user").rank("dense").cast(pl.Int64) - 1)

@@ -58,7 +58,7 @@ def with_quality(database: Database, traffic: pl.DataFrame, frozen: Mapping[str,
     """Adds `quality` and its `weight` to the interactions that were judged."""
     judged = read_judged(database, traffic.select(pl.col("time").min()).item() or float("inf"), frozen)
     verdicts = judged.filter(pl.col("live_weight") > 0).select("quality", seq="live_seq", weight="live_weight")
-    return traffic.join(verdicts.drop_nulls(), "seq", "left")
+    return traffic.join(verdicts.drop_nulls(), "seq", "left", maintain_order="left")
 
 
 def with_live(table: pl.DataFrame, interactions: pl.DataFrame) -> pl.DataFrame:
