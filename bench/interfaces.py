@@ -44,7 +44,7 @@ def measure(size):
         if call:
             call()
         in_python = f"; {time.perf_counter() - start:.2f} s in Python" if call else ""
-        print(f"  {command}: {cost.seconds:.1f} s, {cost.megabytes:,.0f} MB{in_python}", flush=True)
+        print(f"  {command}: {cost.seconds:.1f} s{in_python}", flush=True)
 
 
 if __name__ == "__main__":

@@ -98,9 +98,10 @@ def test_an_experiment_from_start_to_stop(database_url, serve, cli):
     assert (result["confined_to_llm"], result["split"]["broken"], result["stages"]) == (True, False, 2)
     assert "confined to the LLM: model" in cli("experiment", "show", "e").out
 
-    cli("experiment", "export", "e", "e.csv")
-    exported = cli("experiment", "analyze", "e.csv", "--json").json
-    assert exported["metrics"]["satisfaction"]["differences"]["candidate"]["low"] == pytest.approx(found["low"])
+    for name in ("e.csv", "e.parquet"):
+        cli("experiment", "export", "e", name)
+        exported = cli("experiment", "analyze", name, "--json").json
+        assert exported["metrics"]["satisfaction"]["differences"]["candidate"]["low"] == pytest.approx(found["low"])
     cli("experiment", "stop", "e", "--winner", "candidate")
     assert len(candidates()) == 100
     assert "another experiment" in server.call("/v1/experiments", {"name": "e"}, 409)["detail"]

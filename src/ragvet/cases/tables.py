@@ -25,11 +25,15 @@ _PEEK = 2**20
 
 @dataclass
 class Table:
-    """Rows are numbered as their editor shows them. `notes` names whatever was passed over."""
+    """Rows are numbered as their editor shows them. `notes` names whatever was passed over.
+
+    `frame` gives the same rows as columns, where the file has them so, for readers that can skip the rows.
+    """
 
     name: str
     rows: Iterable[Row]
     notes: list[str] = field(default_factory=list)
+    frame: pl.LazyFrame | None = None
 
     def filled_rows(self) -> Iterator[tuple[int, dict[str, Any]]]:
         """The rows that hold anything, with plain Python values."""
@@ -52,7 +56,11 @@ def read_table(source: object, is_column: Callable[[str], bool]) -> Table:
         case ".xlsx" | ".xlsm" | ".xls":
             return _workbook(path, is_column)
         case ".parquet":
-            return Table(str(path), _parquet_rows(path))
+            # Only a plain file can be read in parts.
+            frame = pl.scan_parquet(
+                path if path.suffix == ".parquet" and path.is_file() else read_bytes(path), glob=False
+            )
+            return Table(str(path), _parquet_rows(path, frame), frame=frame)
     raise InputError(f"{path}: the name must end in .jsonl, .json, .csv, .tsv, .xlsx or .parquet (or that and .gz).")
 
 
@@ -93,10 +101,8 @@ def _from_mapping(data: Mapping[str, Any]) -> Iterable[object]:
     return [data]
 
 
-def _parquet_rows(path: Path) -> Iterator[Row]:
+def _parquet_rows(path: Path, frame: pl.LazyFrame) -> Iterator[Row]:
     try:
-        # Only a plain file can be read in parts.
-        frame = pl.scan_parquet(path if path.suffix == ".parquet" and path.is_file() else read_bytes(path), glob=False)
         yield from _records(str(path), frame)
     except (pl.exceptions.PolarsError, OSError) as error:
         raise InputError(f"{path} is not a whole Parquet file ({error}). Export it again.") from error

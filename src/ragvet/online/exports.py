@@ -71,16 +71,7 @@ class _Sheet:
 
     def __init__(self, table: Table, columns: Columns) -> None:
         self._name, self.notes = table.name, list[str]()
-        rows, frames = table.filled_rows(), []
-        while batch := list(islice(rows, 20_000)):
-            names = dict.fromkeys(name for _, row in batch for name in row)
-            texts = {str(n): [None if (v := row.get(n)) is None else str(v) for _, row in batch] for n in names}
-            frames.append(
-                pl.DataFrame(texts, dict.fromkeys(texts, pl.String)).with_columns(
-                    pl.Series(_ROW, [n for n, _ in batch])
-                )
-            )
-        self._frame = pl.concat(frames, how="diagonal") if frames else pl.DataFrame({_ROW: []})
+        self._frame = _as_text(table)
         names = dict.fromkeys(name for name in self._frame.columns if name != _ROW)
         try:
             self._fields = dict(columns.match(tuple(names)))
@@ -155,6 +146,19 @@ class _Sheet:
         read = [events.read_cell(reader, value, f"{self._name}, row {n}", column) for value, n in firsts.iter_rows()]
         known = firsts.select(column).with_columns(pl.Series(_ROW, read, kind))
         return self._frame.select(column).join(known, column, "left", maintain_order="left")[_ROW]
+
+
+def _as_text(table: Table) -> pl.DataFrame:
+    if table.frame is not None:
+        with suppress(pl.exceptions.PolarsError, OSError):  # Then the rows are read, and say what is wrong.
+            return table.frame.cast(pl.String).with_row_index(_ROW, 1).collect()
+    rows, frames = table.filled_rows(), [pl.DataFrame(schema={_ROW: pl.Int64})]
+    while batch := list(islice(rows, 20_000)):
+        names = dict.fromkeys(name for _, row in batch for name in row)
+        texts = {str(n): [None if (v := row.get(n)) is None else str(v) for _, row in batch] for n in names}
+        numbers = pl.Series(_ROW, [number for number, _ in batch])
+        frames.append(pl.DataFrame(texts, dict.fromkeys(texts, pl.String)).with_columns(numbers))
+    return pl.concat(frames, how="diagonal")
 
 
 def _amount(value: str) -> float:
