@@ -1,6 +1,7 @@
 """Chat completions, adapted to what each server accepts."""
 
 import re
+from collections.abc import Container
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -42,9 +43,13 @@ class _Completion(BaseModel):
 
 
 class Chat:
-    """Every answered request is appended to the caller's `log`, whether or not it was of use."""
+    """Every answered request is appended to the caller's `log`, whether or not it was of use.
 
-    def __init__(self, settings: JudgeSettings, endpoint: Endpoint, budget: Budget) -> None:
+    Requests whose schema is named in `urgent` go ahead of the others that wait.
+    """
+
+    def __init__(self, settings: JudgeSettings, endpoint: Endpoint, budget: Budget, urgent: Container[str]) -> None:
+        self._urgent = urgent
         self._settings, self._budget = settings, budget
         self._endpoint = endpoint
         self._step = dict.fromkeys(_FALLBACKS, 0)
@@ -109,7 +114,9 @@ class Chat:
                 strict = {"json_schema": {"name": schema["title"], "strict": True, "schema": schema}}
                 request["response_format"] = {"type": form} | (strict if form == "json_schema" else {})
             try:
-                return request, await self._endpoint.post("/chat/completions", request)
+                return request, await self._endpoint.post(
+                    "/chat/completions", request, urgent=schema["title"] in self._urgent
+                )
             except RejectedError as error:
                 if (name := _refused_parameter(error)) and sent[name] + 1 < len(_FALLBACKS[name]):
                     self._step[name] = max(self._step[name], sent[name] + 1)

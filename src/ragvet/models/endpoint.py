@@ -56,10 +56,10 @@ class Endpoint:
         self._probe: asyncio.Task[None] | None = None
         self._down: str | None = None
 
-    async def post(self, path: str, body: Mapping[str, Any]) -> Any:
+    async def post(self, path: str, body: Mapping[str, Any], *, urgent: bool) -> Any:
         """The decoded reply. Raises JudgeFailedError if this request fails, and JudgeDownError if all would."""
         failures = {True: 0, False: 0}
-        async with self._throttle:
+        async with self._throttle.turn(urgent):
             first_sent = time.monotonic()
             while True:
                 if self._probe:  # Nothing more is sent while the server is in doubt.

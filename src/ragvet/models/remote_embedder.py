@@ -14,7 +14,7 @@ from ragvet.models.usage import Call, Usage, count_tokens
 # Gemini takes 100 inputs a request, and OpenAI 8,192 tokens an input.
 _MOST_TEXTS = 100
 _MOST_CHARACTERS = 4000
-_GATHERING_SECONDS = 0.05
+_GATHERING_SECONDS = 0.1
 
 
 class RemoteEmbedder:
@@ -40,7 +40,7 @@ class RemoteEmbedder:
         tokens, price = count_tokens("".join(texts)), listed_price(self._model)
         cost = tokens * price.input / 1e6 if price else 0.0
         async with self._budget.hold(cost):
-            reply = await self._endpoint.post("/embeddings", request)
+            reply = await self._endpoint.post("/embeddings", request, urgent=True)
             self._budget.spent += cost
         log.append(Call({"model": self._model, "inputs": len(texts)}, None, Usage(1, tokens, 0, cost)))
         try:

@@ -3,6 +3,8 @@
 import asyncio
 import time
 from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 _START = 16
 
@@ -15,13 +17,20 @@ class Throttle:
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._last_cut: float | None = None
 
-    async def __aenter__(self) -> None:
+    @asynccontextmanager
+    async def turn(self, urgent: bool) -> AsyncIterator[None]:
+        """An urgent call goes to the head of the queue."""
         while self._in_flight >= int(self._limit):
-            self._waiting.append(turn := asyncio.get_running_loop().create_future())
+            turn = asyncio.get_running_loop().create_future()
+            (self._waiting.appendleft if urgent else self._waiting.append)(turn)
             await turn
         self._in_flight += 1
+        try:
+            yield
+        finally:
+            self._release()
 
-    async def __aexit__(self, *_: object) -> None:
+    def _release(self) -> None:
         self._in_flight -= 1
         room = int(self._limit) - self._in_flight
         while room > 0 and self._waiting:

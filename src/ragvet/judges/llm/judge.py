@@ -33,7 +33,8 @@ class LlmJudge:
         self.concurrency = 2 * settings.concurrency
         self._models = models
         self._endpoint = Endpoint(settings)
-        self._chat = Chat(settings, self._endpoint, budget)
+        # Embedding follows the reverse questions, and overlaps the other calls only if those go first.
+        self._chat = Chat(settings, self._endpoint, budget, urgent=["reverse"])
         self._embedder = RemoteEmbedder(settings.embeddings, self._endpoint, budget) if settings.embeddings else None
         texts = _read_prompts(PROMPTS) | (_read_prompts(settings.prompts) if settings.prompts else {})
         self._prompts = {kind: f"{texts['preamble']}\n\n{texts[kind]}" for kind in FORMS}
