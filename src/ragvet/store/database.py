@@ -2,17 +2,19 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, exc, inspect, make_url, text
 
 from ragvet.errors import StoreError
 from ragvet.store.schema import metadata
 
+T = TypeVar("T")
 MIGRATIONS = Path(__file__).parent / "migrations"
 _VERSIONS = sorted(path.stem for path in (MIGRATIONS / "versions").glob("v*.py"))
 LOCK_SECONDS = 60
@@ -108,6 +110,13 @@ class Database:
                 metadata.create_all(connection, checkfirst=False)
                 connection.execute(text("CREATE TABLE ragvet_version (version_num VARCHAR(32) PRIMARY KEY)"))
                 connection.execute(text("INSERT INTO ragvet_version VALUES (:newest)"), {"newest": _VERSIONS[-1]})
+
+
+def in_parts(values: Iterable[T], size: int = 10_000) -> Iterator[list[T]]:
+    """Lists short enough for one IN clause."""
+    remaining = iter(values)
+    while part := list(islice(remaining, size)):
+        yield part
 
 
 def upgrade(connection: Connection, version: str = "head") -> None:

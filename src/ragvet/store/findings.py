@@ -10,21 +10,15 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import bindparam, delete, func, select
 
 from ragvet.models.usage import Call, Usage
-from ragvet.store.database import Database
+from ragvet.store.database import Database, in_parts
 from ragvet.store.schema import calls, findings
 
 _LOOK_UP = select(findings.c.key, findings.c.body).where(findings.c.key.in_(bindparam("keys", expanding=True)))
-_KEYS_AT_ONCE = 10_000
 
 
 def load_findings(database: Database, keys: Collection[str]) -> dict[str, str]:
-    wanted = list(keys)
     with database.transaction() as connection:
-        return {
-            key: body
-            for start in range(0, len(wanted), _KEYS_AT_ONCE)
-            for key, body in connection.execute(_LOOK_UP, {"keys": wanted[start : start + _KEYS_AT_ONCE]})
-        }
+        return {key: body for part in in_parts(keys) for key, body in connection.execute(_LOOK_UP, {"keys": part})}
 
 
 def save_finding(
@@ -79,8 +73,7 @@ def private_keys(database: Database, run_id: str) -> set[str]:
 
 def delete_findings(database: Database, keys: Collection[str]) -> None:
     """And the calls behind them."""
-    doomed = list(keys)
     with database.transaction(exclusive=True) as connection:
-        for start in range(0, len(doomed), _KEYS_AT_ONCE):
-            connection.execute(delete(findings).where(findings.c.key.in_(doomed[start : start + _KEYS_AT_ONCE])))
-            connection.execute(delete(calls).where(calls.c.finding_key.in_(doomed[start : start + _KEYS_AT_ONCE])))
+        for part in in_parts(keys):
+            connection.execute(delete(findings).where(findings.c.key.in_(part)))
+            connection.execute(delete(calls).where(calls.c.finding_key.in_(part)))

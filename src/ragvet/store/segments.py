@@ -11,10 +11,10 @@ from typing import Any
 import polars as pl
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, update
 
+from ragvet.store.database import in_parts
 from ragvet.store.schema import segments
 
 ROWS = 20_000
-KEYS_AT_ONCE = 10_000
 _SEGMENTS_AT_ONCE = 50
 _TYPES = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
 
@@ -25,7 +25,7 @@ def newest(connection: Connection, table: Table) -> int:
 
 def pack(connection: Connection, table: Table) -> None:
     """Call this in each transaction that adds rows."""
-    packed = connection.scalar(select(func.max(segments.c.last)).where(segments.c.source == table.name)) or 0
+    packed = _last_packed(connection, table)
     if newest(connection, table) - packed >= ROWS:
         frame = _rows(connection, table, table.c.seq > packed)
         names = frame["experiment"].drop_nulls().unique().to_list() if "experiment" in frame else []
@@ -39,7 +39,7 @@ def read(
 ) -> pl.DataFrame:
     """The rows received since then, oldest first. If that is over `most`, only those of `one_in` so many users."""
     own = segments.c.source == table.name
-    packed = connection.scalar(select(func.max(segments.c.last)).where(own)) or 0
+    packed = _last_packed(connection, table)
     query = select(segments.c.last).where(own, segments.c.last <= packed, segments.c.received >= since)
     wanted, tail = pl.col("received") >= since, [table.c.seq > packed, table.c.received >= since]
     if experiment:
@@ -49,8 +49,8 @@ def read(
     lasts, frames = connection.scalars(query.order_by("last")).all(), []
     if (one_in := 1 + len(lasts) * ROWS // most if most else 1) > 1:
         wanted &= pl.col("user") % one_in == 0
-    for start in range(0, len(lasts), _SEGMENTS_AT_ONCE):
-        some = select(segments.c.body).where(own, segments.c.last.in_(lasts[start : start + _SEGMENTS_AT_ONCE]))
+    for part in in_parts(lasts, _SEGMENTS_AT_ONCE):
+        some = select(segments.c.body).where(own, segments.c.last.in_(part))
         frames += pl.collect_all(
             [pl.scan_parquet(body).filter(wanted) for body in connection.scalars(some.order_by("last"))]
         )
@@ -62,8 +62,8 @@ def remove(connection: Connection, table: Table, seqs: Collection[int]) -> None:
     doomed = pl.Series(seqs, dtype=pl.Int64).sort()
     if doomed.is_empty():
         return
-    for start in range(0, len(doomed), KEYS_AT_ONCE):
-        connection.execute(delete(table).where(table.c.seq.in_(doomed[start : start + KEYS_AT_ONCE].to_list())))
+    for part in in_parts(doomed):
+        connection.execute(delete(table).where(table.c.seq.in_(part)))
     own = segments.c.source == table.name
     for last in connection.scalars(
         select(segments.c.last).where(own, segments.c.last >= doomed[0]).order_by("last")
@@ -76,6 +76,10 @@ def remove(connection: Connection, table: Table, seqs: Collection[int]) -> None:
             connection.execute(update(segments).where(this).values(body=_parquet(kept)))
         if last >= doomed[-1]:
             break
+
+
+def _last_packed(connection: Connection, table: Table) -> int:
+    return connection.scalar(select(func.max(segments.c.last)).where(segments.c.source == table.name)) or 0
 
 
 def _rows(connection: Connection, table: Table, *where: ColumnElement[Any]) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from sqlalchemy import Column, Connection, Row, Select, delete, insert, select
 
 from ragvet.cases.case import Case
 from ragvet.store import segments
-from ragvet.store.database import Database
+from ragvet.store.database import Database, in_parts
 from ragvet.store.runs import case_from_json
 from ragvet.store.schema import feedback, interactions, spans
 
@@ -174,6 +174,5 @@ def _delete(connection: Connection, rows: Sequence[Row[*tuple[Any, ...]]]) -> li
 def _among(
     connection: Connection, query: Select[*tuple[Any, ...]], column: Column[Any], values: Collection[object]
 ) -> Iterator[Row[*tuple[Any, ...]]]:
-    listed = list(values)
-    for start in range(0, len(listed), segments.KEYS_AT_ONCE):
-        yield from connection.execute(query.where(column.in_(listed[start : start + segments.KEYS_AT_ONCE]))).all()
+    for part in in_parts(values):
+        yield from connection.execute(query.where(column.in_(part))).all()
