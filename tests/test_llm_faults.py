@@ -119,7 +119,7 @@ def test_a_judge_that_cannot_work_stops_the_run_and_keeps_the_key_secret(llm, cl
     llm.fault = lambda request: reply
     outcome = cli("eval", jsonl(CASES), "--json", code=4)
     assert cause in outcome.err
-    assert len(llm.requests) < 70
+    assert len(llm.requests) <= 3 * 64 + 1  # Three tries of each call in flight, and one probe.
     assert outcome.json["generation"]["faithfulness"]["unscored"] == {"judge_failed": len(CASES)}
     stored = b"".join(path.read_bytes() for path in Path(".ragvet").iterdir())
     assert b"very-secret" not in stored + (outcome.out + outcome.err).encode()

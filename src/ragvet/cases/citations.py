@@ -39,15 +39,13 @@ class Sentence:
     citations: tuple[tuple[int, ...], ...]
 
 
-def read_answer(answer: str, passages: Sequence[Passage]) -> tuple[Sentence, ...]:
-    by_id: dict[str, list[int]] = {}
-    for index, passage in enumerate(passages):
-        for name in {passage.id, passage.doc_id}:
-            if name is not None:
-                by_id.setdefault(name.casefold(), []).append(index)
+def has_citation(answer: str, passages: Sequence[Passage]) -> bool:
+    return bool(_marks(answer, _by_id(passages)))
 
-    marks = [(mark, list(_targets(mark, by_id))) for mark in _MARK.finditer(answer)]
-    marks = [(mark, targets) for mark, targets in marks if targets]
+
+def read_answer(answer: str, passages: Sequence[Passage]) -> tuple[Sentence, ...]:
+    by_id = _by_id(passages)
+    marks = _marks(answer, by_id)
     # Numbers are positions in the list of passages, unless they fit the passages' ids better.
     numbers = {target for _, targets in marks for target in targets if _POSITION.fullmatch(target)}
     by_position = {str(index + 1): [index] for index in range(len(passages))}
@@ -73,6 +71,19 @@ def read_answer(answer: str, passages: Sequence[Passage]) -> tuple[Sentence, ...
         Sentence(start, end, blanked[start:end], tuple(found.values()))
         for (start, end), found in zip(spans, cited, strict=True)
     )
+
+
+def _by_id(passages: Sequence[Passage]) -> dict[str, list[int]]:
+    by_id: dict[str, list[int]] = {}
+    for index, passage in enumerate(passages):
+        for name in {passage.id, passage.doc_id}:
+            if name is not None:
+                by_id.setdefault(name.casefold(), []).append(index)
+    return by_id
+
+
+def _marks(answer: str, ids: dict[str, list[int]]) -> list[tuple[re.Match[str], list[str]]]:
+    return [(mark, targets) for mark in _MARK.finditer(answer) if (targets := list(_targets(mark, ids)))]
 
 
 def _targets(mark: re.Match[str], ids: dict[str, list[int]]) -> Iterator[str]:

@@ -38,7 +38,7 @@ def app() -> None:
 
 def main() -> None:
     # Most objects here live until the process ends, so collecting often, or at exit, only costs time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(400_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

@@ -2,17 +2,19 @@
 
 import asyncio
 from collections.abc import Awaitable
+from functools import partial
 from typing import Any
 
 from ragvet.cases.case import Case
 from ragvet.errors import JudgeDownError, JudgeFailedError
+from ragvet.evaluation.looping import Together
 from ragvet.hashing import digest
 from ragvet.judges.findings import Findings
 from ragvet.judges.inquiry import inquire
 from ragvet.judges.questions import F, Judge, Question
 from ragvet.models.usage import Call
 from ragvet.store.database import Database
-from ragvet.store.findings import load_findings, private_prefix, save_finding
+from ragvet.store.findings import Found, load_findings, private_prefix, save_findings
 from ragvet.store.runs import Trail
 
 
@@ -24,12 +26,10 @@ class Ledger:
 
     def __init__(self, database: Database, judge: Judge, run_id: str | None = None, *, private: bool = False) -> None:
         self._prefix = private_prefix(run_id) if private and run_id else ""
-        self._run_id = run_id
-        self._database = database
         self.judge = judge
         self._in_flight: dict[str, asyncio.Task[Any]] = {}
-        self._wanted: set[str] = set()
-        self._look_up: asyncio.Task[dict[str, str]] | None = None
+        self._look_up = Together[str, dict[str, str]](partial(load_findings, database))
+        self._save = Together[Found, None](partial(save_findings, database, run_id=run_id))
         self.stopped: str | None = None
 
     async def ask(self, question: Question[F]) -> F:
@@ -55,7 +55,7 @@ class Ledger:
         return findings, Trail(keys, findings.failures)
 
     async def _find(self, key: str, question: Question[F]) -> F:
-        if body := await self._stored(key):
+        if body := (await self._look_up(key)).get(key):
             return question.finding.model_validate_json(body)
         log: list[Call] = []
         try:
@@ -67,16 +67,5 @@ class Ledger:
             self.stopped = self.stopped or str(error)
         finally:
             if body or log:
-                save_finding(self._database, key, body, self._run_id, log)
+                await self._save(Found(key, body, log))
         raise JudgeFailedError(self.stopped)
-
-    async def _stored(self, key: str) -> str | None:
-        """Keys wanted in the same turn of the event loop go to the database in one query."""
-
-        async def look_up() -> dict[str, str]:
-            keys, self._wanted, self._look_up = self._wanted, set(), None
-            return load_findings(self._database, keys)
-
-        self._wanted.add(key)
-        self._look_up = self._look_up or asyncio.create_task(look_up())
-        return (await self._look_up).get(key)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from concurrent.futures import wait
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from anyio import CancelScope
 from anyio.from_thread import start_blocking_portal
@@ -54,3 +54,22 @@ async def each(
 
     await asyncio.gather(*(work() for _ in range(at_once)))
     return [results[position] for position in range(len(items))]
+
+
+class Together(Generic[T, R]):
+    """Items that come in the same turn of the event loop are handled in one call, whose result they all get."""
+
+    def __init__(self, handle: Callable[[list[T]], R]) -> None:
+        self._handle = handle
+        self._items: list[T] = []
+        self._next: asyncio.Task[R] | None = None
+
+    async def __call__(self, item: T) -> R:
+        self._items.append(item)
+        if self._next is None or self._next.done():
+            self._next = asyncio.create_task(self._flush())
+        return await asyncio.shield(self._next)
+
+    async def _flush(self) -> R:
+        items, self._items = self._items, []
+        return self._handle(items)

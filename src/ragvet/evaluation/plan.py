@@ -17,7 +17,6 @@ from ragvet.cases.read import read_cases
 from ragvet.cases.spool import Spool
 from ragvet.datasets.versions import find_version, names_dataset
 from ragvet.errors import InputError
-from ragvet.evaluation.cluster import ClusterJudge
 from ragvet.evaluation.imports import load_function
 from ragvet.evaluation.provenance import git_commit
 from ragvet.evaluation.rows import RESERVED
@@ -133,6 +132,8 @@ def make_plan(request: Request, settings: Settings) -> Plan:
     )
     corpus = None if request.corpus is None else read_corpus(request.corpus)
     if request.engine == "ray":
+        from ragvet.evaluation.cluster import ClusterJudge
+
         judges = [ClusterJudge(settings.models) if judge.name == "local" else judge for judge in judges]
     return Plan(name, about, cases, measures or _default_measures(cases), judges, custom, corpus, retriever, target)
 

@@ -9,7 +9,7 @@ import polars as pl
 from ragvet.calibration.calibrator import DIMENSIONS
 from ragvet.calibration.families import family_of
 from ragvet.cases.case import Case
-from ragvet.cases.citations import read_answer
+from ragvet.cases.citations import has_citation
 from ragvet.diagnosis.facts import gather_facts
 from ragvet.diagnosis.judged_retrieval import score_judged_retrieval
 from ragvet.diagnosis.misses import Trace
@@ -82,7 +82,7 @@ def tabulate(
 
 def any_cites(cases: Iterable[Case]) -> bool:
     """Citations are scored only in a run where some answer has one."""
-    return any(s.citations for case in cases if case.answer for s in read_answer(case.answer, case.contexts or ()))
+    return any(has_citation(case.answer, case.contexts or ()) for case in cases if case.answer)
 
 
 def opinion_of(

@@ -25,7 +25,7 @@ from ragvet.report.progress import Advance, progress_bar
 from ragvet.retrieval.labels import LabelCheck, rank_labels
 from ragvet.retrieval.search import Index
 from ragvet.store.database import Database
-from ragvet.store.findings import load_findings, save_finding
+from ragvet.store.findings import Found, load_findings, save_findings
 from ragvet.store.runs import Trail, Trails, case_from_json, case_to_json
 
 Judged = dict[str, list[tuple[Findings, Trail]]]
@@ -43,7 +43,7 @@ async def collect_answers(target: Target, cases: Spool, database: Database, run_
         if (key := reply_key(run_id, case.id)) in kept:
             return case_from_json(kept[key])
         reply = await target.answer(case)
-        save_finding(database, key, case_to_json(reply))
+        save_findings(database, [Found(key, case_to_json(reply))])
         return reply
 
     answered, count = Spool(), 0
@@ -138,7 +138,7 @@ def _cached_search(corpus: Sequence[Chunk], database: Database) -> Search:
     def search(query: str, k: int) -> list[int]:
         key = digest("search", identity, query, k)
         if not (body := load_findings(database, [key]).get(key)):
-            save_finding(database, key, body := json.dumps(index().search(query, k)))
+            save_findings(database, [Found(key, body := json.dumps(index().search(query, k)))])
         return list(json.loads(body))
 
     return search

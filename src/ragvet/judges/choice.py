@@ -8,7 +8,6 @@ from ragvet.errors import InputError
 from ragvet.hashing import digest
 from ragvet.judges.combiner import WEIGHTS
 from ragvet.judges.llm.judge import LlmJudge
-from ragvet.judges.local.judge import LocalJudge
 from ragvet.judges.questions import FINDINGS, Judge
 from ragvet.models.budget import Budget, listed_price
 from ragvet.models.local import LocalModels
@@ -18,6 +17,8 @@ from ragvet.settings import OPENAI, JudgeSettings, Settings
 def make_judge(name: str, settings: Settings, budget: Budget) -> Judge:
     models = LocalModels(settings.models)
     if name == "local":
+        from ragvet.judges.local.judge import LocalJudge
+
         return LocalJudge(models)
     chosen = _settings_of(name, settings)
     key = os.getenv(chosen.api_key_env or "", "").strip()

@@ -58,29 +58,30 @@ class Endpoint:
 
     async def post(self, path: str, body: Mapping[str, Any], *, urgent: bool) -> Any:
         """The decoded reply. Raises JudgeFailedError if this request fails, and JudgeDownError if all would."""
-        failures = {True: 0, False: 0}
-        async with self._throttle.turn(urgent):
-            first_sent = time.monotonic()
-            while True:
+        failures, first_sent = {True: 0, False: 0}, None
+        while True:
+            attempt = sum(failures.values())
+            # A retry takes its turn anew, so that a limit that has fallen holds for it too.
+            async with self._throttle.turn(urgent or attempt > 0):
+                first_sent = first_sent or time.monotonic()
                 if self._probe:  # Nothing more is sent while the server is in doubt.
                     await self._probe
                 try:
                     return await self._send(path, body)
                 except _TransientError as error:
-                    attempt = sum(failures.values())
                     failures[error.rate_limited] += 1
-                    if failures[True] == RATE_LIMITED_ATTEMPTS and self._last_success < first_sent:
-                        raise self._stop(f"{error} It refuses every call: check the account's rate limit.") from None
-                    deadlines = (time.monotonic() - first_sent) / self._settings.timeout
-                    if failures[False] >= 3 or deadlines >= 1:
-                        await self.check_alive(since=first_sent)
-                    if (
-                        failures[False] >= (3 if deadlines >= 3 else ATTEMPTS)
-                        or failures[True] == 3 * RATE_LIMITED_ATTEMPTS
-                    ):
-                        raise JudgeFailedError(f"{error} Tried {attempt + 1} times.") from None
+                    await self._raise_if_hopeless(error, failures[True], failures[False], first_sent)
                     backoff = min(0.25 * 2**attempt, 8) * random.uniform(0.75, 1)
                     await asyncio.sleep(backoff if error.wait is None else error.wait)
+
+    async def _raise_if_hopeless(self, error: _TransientError, refusals: int, faults: int, first_sent: float) -> None:
+        if refusals == RATE_LIMITED_ATTEMPTS and self._last_success < first_sent:
+            raise self._stop(f"{error} It refuses every call: check the account's rate limit.") from None
+        deadlines = (time.monotonic() - first_sent) / self._settings.timeout
+        if faults >= 3 or deadlines >= 1:
+            await self.check_alive(since=first_sent)
+        if faults >= (3 if deadlines >= 3 else ATTEMPTS) or refusals == 3 * RATE_LIMITED_ATTEMPTS:
+            raise JudgeFailedError(f"{error} Tried {refusals + faults} times.") from None
 
     async def check_alive(self, since: float) -> None:
         """Unless some call has succeeded since then, try a trivial one, and stop everything if that fails too."""

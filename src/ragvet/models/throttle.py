@@ -1,4 +1,4 @@
-"""How many calls to keep in flight: more while the server keeps up, fewer when it pushes back."""
+"""How many calls to keep in flight: fewer when the server pushes back, and more again while it keeps up."""
 
 import asyncio
 import time
@@ -6,16 +6,16 @@ from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-_START = 16
+_KEPT = 0.6
 
 
 class Throttle:
     def __init__(self, most: int) -> None:
         self._most = most
-        self._limit = float(min(most, _START))
+        self._limit = float(most)
         self._in_flight = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
-        self._last_cut: float | None = None
+        self._last_cut = float("-inf")
 
     @asynccontextmanager
     async def turn(self, urgent: bool) -> AsyncIterator[None]:
@@ -39,11 +39,13 @@ class Throttle:
                 room -= 1
 
     def widen(self) -> None:
-        """As TCP does: grow fast until the first refusal, and slowly after it."""
-        self._limit = min(self._most, self._limit + (3 if self._last_cut is None else 2 / self._limit))
+        """By two for each round of calls that succeeds."""
+        self._limit = min(self._most, self._limit + 2 / self._limit)
 
     def narrow(self, sent_at: float) -> None:
-        """A burst of refusals cuts the limit once, since calls sent before the cut say nothing about it."""
-        if self._last_cut is None or sent_at > self._last_cut:
-            self._limit = max(1.0, self._limit * 0.6)
+        """The first refusal of a burst cuts the limit. Each later one takes off only its own call's part of it."""
+        if sent_at > self._last_cut:
+            self._limit = max(1.0, self._limit * _KEPT)
             self._last_cut = time.monotonic()
+        else:
+            self._limit = max(1.0, self._limit - _KEPT)

@@ -4,7 +4,8 @@ Corpus searches and the answers of a system under test are kept the same way.
 """
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 from sqlalchemy import bindparam, delete, func, select
@@ -21,11 +22,17 @@ def load_findings(database: Database, keys: Collection[str]) -> dict[str, str]:
         return {key: body for part in in_parts(keys) for key, body in connection.execute(_LOOK_UP, {"keys": part})}
 
 
-def save_finding(
-    database: Database, key: str, body: str | None, run_id: str | None = None, log: Sequence[Call] = ()
-) -> None:
+class Found(NamedTuple):
     """`body` is None when the calls came to nothing. They were paid for, so they are kept all the same."""
-    rows = [
+
+    key: str
+    body: str | None
+    log: Sequence[Call] = ()
+
+
+def save_findings(database: Database, found: Sequence[Found], run_id: str | None = None) -> None:
+    bodies = [{"key": key, "body": body} for key, body, _ in found if body is not None]
+    logged = [
         {
             "run_id": run_id,
             "finding_key": key,
@@ -34,13 +41,14 @@ def save_finding(
             "cost": call.usage.cost,
             "body": to_json({"request": call.request, "reply": call.reply}, inf_nan_mode="null").decode(),
         }
+        for key, _, log in found
         for call in log
     ]
     with database.transaction() as connection:
-        if body is not None:
-            connection.execute(database.insert_new(findings), {"key": key, "body": body})
-        if rows:
-            connection.execute(calls.insert(), rows)
+        if bodies:  # In the keys' order, so that two runs that save the same findings cannot deadlock.
+            connection.execute(database.insert_new(findings), sorted(bodies, key=itemgetter("key")))
+        if logged:
+            connection.execute(calls.insert(), logged)
 
 
 def load_calls(database: Database, keys: Collection[str]) -> list[dict[str, Any]]:
