@@ -11,8 +11,10 @@ from collections import defaultdict
 
 from data import DATA, rows, split_of
 
+from ragvet.cases.case import Case, Turn
 from ragvet.models.local import LocalModels
 from ragvet.online.coverage import find_gaps
+from ragvet.online.topics import subject_of
 
 TRIALS = 100
 MODELS = LocalModels(None)
@@ -28,32 +30,58 @@ def korquad(split):
 def by_column(name, column):
     topics = defaultdict(list)
     for row in rows(name):
-        topics[row[column]].append(row["question"])
+        history = tuple(Turn(turn["role"], turn["content"]) for turn in row.get("history", ()))
+        topics[row[column]].append(subject_of(Case("", row["question"], "", history)))
     return list(topics.values())
 
 
-def study(title, topics, known, set_size, traffic_size):
-    """The eval set and the traffic are different questions on the same few topics."""
+def among(topics, known):
+    """Draws a new topic, and so many known ones."""
+
+    def draw(chance):
+        new, *old = chance.sample(topics, known + 1)
+        return new, old
+
+    return draw
+
+
+def study(title, draw, set_size, traffic_size, phrase=""):
+    """The eval set and the traffic are different questions on the same few topics. A third end with the `phrase`."""
+
+    def worded(questions):
+        return [question + phrase * (at % 3 == 0) for at, question in enumerate(questions)]
+
     chance, found, alarms, fresh = random.Random(0), 0, 0, traffic_size // 10
     for _ in range(TRIALS):
-        new, *old = chance.sample(topics, known + 1)
+        new, old = draw(chance)
         pool = [question for topic in old for question in topic]
         chance.shuffle(pool)
         cases, traffic = pool[:set_size], pool[set_size:][:traffic_size]
-        alarms += bool(find_gaps(MODELS, cases, traffic).topics)
-        gaps = find_gaps(MODELS, cases, chance.sample(new, fresh) + traffic[fresh:])
+        alarms += bool(find_gaps(MODELS, cases, worded(traffic)).topics)
+        gaps = find_gaps(MODELS, cases, worded(chance.sample(new, fresh) + traffic[fresh:]))
         found += any(2 * sum(at < fresh for at in members) > len(members) for members in gaps.topics)
     print(
         f"{title}, {set_size} cases, {len(traffic)} questions: found {found / TRIALS:.0%}, alarms {alarms / TRIALS:.0%}"
     )
 
 
+def beside_general_questions():
+    """One MTRAG-UN collection joins questions about anything, at the 1,000 questions that `drift` reads."""
+    general = list(dict.fromkeys(row["question"] for row in rows("evouna/nq")))
+    collections = [questions for questions in by_column("mtrag/un_tasks", "collection") if len(questions) >= 100]
+    return lambda chance: (chance.choice(collections), [general])
+
+
 if __name__ == "__main__":
     split = sys.argv[1] if sys.argv[1:] else "report"
+    articles = korquad(split)
     for size in (50, 100, 200):
-        study("KorQuAD, 12 articles", korquad(split), 12, size, 400)
-    study("KorQuAD, 5 articles", korquad(split), 5, 80, 150)
+        study("KorQuAD, 12 articles", among(articles, 12), size, 400)
+    study("KorQuAD, 12 articles, with a stock phrase", among(articles, 12), 100, 400, " 답변 부탁드립니다")
+    study("KorQuAD, 5 articles", among(articles, 5), 80, 150)
     if split == "fit":
-        study("RAGChecker, 9 domains", by_column("ragchecker/pairs", "task"), 9, 100, 150)
+        study("RAGChecker, 9 domains", among(by_column("ragchecker/pairs", "task"), 9), 100, 150)
     else:
-        study("MTRAG-UN, 3 collections", by_column("mtrag/un_tasks", "collection"), 3, 100, 200)
+        study("MTRAG-UN, 3 collections", among(by_column("mtrag/un_tasks", "collection"), 3), 100, 200)
+        for size in (100, 200):
+            study("Natural Questions", beside_general_questions(), size, 1000)

@@ -13,6 +13,7 @@ from ragvet.errors import InputError
 from ragvet.models.local import LocalModels
 from ragvet.online.coverage import USUALLY_OUTSIDE, find_gaps
 from ragvet.online.signals import DAY
+from ragvet.online.topics import subject_of
 from ragvet.report.live import Drift, Topic
 from ragvet.settings import Settings
 from ragvet.stats.estimates import estimate_mean
@@ -40,8 +41,8 @@ class Sample:
         return cls(rows, [cases[seq] for seq in rows["seq"]])
 
     @property
-    def questions(self) -> list[str]:
-        return [case.question for case in self.cases]
+    def subjects(self) -> list[str]:
+        return [subject_of(case) for case in self.cases]
 
 
 def recent_sample(database: Database, days: float) -> Sample:
@@ -59,15 +60,17 @@ def recent_sample(database: Database, days: float) -> Sample:
 
 def measure_drift(database: Database, settings: Settings, dataset: str, days: float = DAYS) -> Drift:
     version, sample = find_version(database, dataset), recent_sample(database, days)
-    known = questions_of(load_version(database, version))
+    known = subjects_of(load_version(database, version))
     if min(len(known), len(sample.cases)) < _FEWEST:
         raise InputError(
             f"Drift needs {_FEWEST} questions a side. {version} has {len(known)}, and traffic {len(sample.cases)}."
         )
-    gaps = find_gaps(LocalModels(settings.models), known, sample.questions)
+    gaps = find_gaps(LocalModels(settings.models), known, sample.subjects)
     uncovered = estimate_mean(gaps.uncovered.astype(np.float64), sample.rows["user"].rank("dense").to_numpy())
     topics = [
-        Topic(list(dict.fromkeys(sample.questions[at][:300] for at in members))[:3], len(members) / len(sample.cases))
+        Topic(
+            list(dict.fromkeys(sample.cases[at].question[:300] for at in members))[:3], len(members) / len(sample.cases)
+        )
         for members in gaps.topics
     ]
     # The reach is itself estimated from the set, so a small set's usual share may be well above 5%.
@@ -75,7 +78,7 @@ def measure_drift(database: Database, settings: Settings, dataset: str, days: fl
     return Drift(str(version), bool(topics or (uncovered.low or 0) > usual), uncovered, topics)
 
 
-def questions_of(cases: Sequence[Case]) -> list[str]:
+def subjects_of(cases: Sequence[Case]) -> list[str]:
     """The distinct ones, and of very many an even sample."""
-    questions = list(dict.fromkeys(case.question for case in cases))
-    return questions[:: -(-len(questions) // MOST_CASES) or 1]
+    subjects = list(dict.fromkeys(map(subject_of, cases)))
+    return subjects[:: -(-len(subjects) // MOST_CASES) or 1]

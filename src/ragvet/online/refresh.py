@@ -16,10 +16,11 @@ from ragvet.evaluation.plan import standing_plan
 from ragvet.evaluation.stages import Scorer
 from ragvet.models.local import LocalModels
 from ragvet.online.coverage import find_gaps
-from ragvet.online.drift import DAYS, Sample, questions_of, recent_sample
+from ragvet.online.drift import DAYS, Sample, recent_sample, subjects_of
 from ragvet.online.judged import NEW_CASES, read_judged, with_live
 from ragvet.online.privacy import ASKER, asker
 from ragvet.online.signals import with_feedback
+from ragvet.online.topics import subject_of
 from ragvet.report.progress import unseen
 from ragvet.settings import Settings
 from ragvet.store.database import Database
@@ -66,17 +67,17 @@ def refresh_dataset(
     else:
         sample = recent_sample(database, DAYS)
         rows = sample.rows
-        if known := questions_of(old):
-            gaps = find_gaps(LocalModels(settings.models), known, sample.questions)
+        if known := subjects_of(old):
+            gaps = find_gaps(LocalModels(settings.models), known, sample.subjects)
             turns = zip_longest(rows.filter(gaps.uncovered).rows(), _failures(database, rows).rows())
             rows = pl.DataFrame([row for row in chain.from_iterable(turns) if row], rows.schema, orient="row")
             if len(sample.cases) >= max(_ENOUGH_TO_RETIRE, len(known)):
                 unneeded = [known[at] for at in np.argsort(gaps.closeness) if gaps.closeness[at] < _FAR]
 
     new = _unseen(Sample.of(database, rows.head(20 * count)), old, count)
-    spare = {case.question for case in old} - {case.question for case in old if case.is_core}
-    retiring = set([question for question in unneeded if question in spare][: len(new.cases)])
-    kept = [case for case in old if case.question not in retiring]
+    core = {subject_of(case) for case in old if case.is_core}
+    retiring = set([subject for subject in unneeded if subject not in core][: len(new.cases)])
+    kept = [case for case in old if subject_of(case) not in retiring]
     if not new.cases:
         if not versions:
             raise InputError(f"No traffic is fit to start '{name}' with.")
