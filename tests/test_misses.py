@@ -98,3 +98,17 @@ def test_slices_agree_with_fishers_test_and_rarely_raise_false_alarms():
         table = [[(side & failed).sum(), (side & ~failed).sum()] for side in (tags == 0, tags != 0)]
         assert bool(worse_slices(failed, {0: tags == 0}, groups)) == (fisher_exact(table, "greater").pvalue <= 0.05)
     assert alarms <= 14
+
+
+@pytest.mark.parametrize("passage", [{"id": "cut-1", "text": TEXTS["cut-1"]}, TEXTS["cut-1"], CORPUS[1]])
+def test_the_right_document_does_not_excuse_a_chunk_that_cuts_the_answer(passage):
+    case = {"question": "Are groups welcome?", "contexts": [passage], "answer": "Groups are welcome."}
+    case |= {"relevant_ids": ["cut"], "reference": f"Groups are welcome. {MISSES['chunking'][1]}"}
+    [row] = ragvet.evaluate([case], corpus=CORPUS).cases.to_dicts()
+    assert (row["recall@1"], row["cause"], row["cause_detail"]) == (1, "retrieval_miss", "chunking")
+
+
+def test_the_corpus_is_not_asked_for_once_it_has_been_given():
+    renamed = [chunk | {"id": f"new-{n}", "doc_id": None} for n, chunk in enumerate(CORPUS)]
+    [cause] = ragvet.evaluate([case_for("ranking", "ids")], corpus=renamed).summary.causes
+    assert (cause.detail, "--corpus" in cause.next_step) == ("unknown", False)

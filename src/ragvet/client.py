@@ -51,6 +51,11 @@ class Client:
         """The user's variant. Out of touch with the server, it is the one last released, or else `default`."""
         self._follow_fork()
         allocation, asker = self._allocations.get(experiment), (experiment, str(user_id))
+        if allocation is None and self._ready.is_set():
+            known = ", ".join(self._allocations) or "none"
+            self._complain(
+                f"There is no experiment or release {experiment!r}, so users get {default!r}. Known: {known}"
+            )
         with self._changed:
             self._fallbacks.pop(asker, None)
             if allocation and time.monotonic() - self._fetched < _TRUSTED_SECONDS:

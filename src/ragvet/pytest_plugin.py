@@ -16,11 +16,12 @@ class Assertions:
     def assert_passes(self, cases: object = None, /, **fields: Any) -> "Run":
         """Every case passes. Give one case as keywords, or whatever `ragvet.evaluate` takes, with its options."""
         __tracebackhide__ = True
+        from ragvet.diagnosis.tree import FINE
         from ragvet.evaluation.evaluate import evaluate
 
         run = evaluate([fields]) if cases is None else evaluate(cases, **fields)
         failing: Mapping[str, str] = dict(run.cases.select("id", "cause").iter_rows())
-        if ids := [case_id for case_id, cause in failing.items() if cause not in ("pass", "small_talk")]:
+        if ids := [case_id for case_id, cause in failing.items() if cause not in FINE]:
             shown = "\n\n".join(repr(run.case(case_id)) for case_id in ids[:_SHOWN])
             pytest.fail(f"{len(ids)} of {len(failing)} cases do not pass.\n\n{shown}", pytrace=False)
         return run

@@ -133,7 +133,7 @@ def number(value: Any) -> float:
 def flag(value: Any) -> bool:
     word = _keyword(value)
     if word not in _YES | _NO:
-        raise ValueError(f"expected yes or no, found {_shown(value)}. Write true or false, or leave it empty.")
+        raise ValueError(f"expected yes or no, found {_shown(value)}. Write one of those, or leave it empty.")
     return word in _YES
 
 

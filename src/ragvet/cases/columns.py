@@ -14,9 +14,10 @@ ALIASES = {
     "history": "chat_history conversation 대화이력 대화기록 이전대화",
     "rewritten_query": "search_query 재작성질의 재작성질문 검색어",
     "contexts": "retrieved_contexts retrieval_context retrieved_context context passages documents chunks "
-    "retrieved_passages retrieved_documents "
+    "retrieved_passages retrieved_documents retrieved_docs retrieved_chunks source_documents "
     "문맥 컨텍스트 검색결과 검색문서 검색된문서 검색문맥 참고문서 참조문서 문서 지문",
-    "context_ids": "retrieved_context_ids retrieved_ids passage_ids chunk_ids 문서id 검색문서id 문맥id",
+    "context_ids": "retrieved_context_ids retrieved_ids passage_ids chunk_ids retrieved_chunk_ids retrieved_doc_ids "
+    "문서id 검색문서id 문맥id",
     "extra_context": "추가문맥",
     "answer": "response actual_output output generated_answer answers "
     "답변 응답 대답 생성답변 모델답변 챗봇답변 답변내용",
@@ -26,13 +27,16 @@ ALIASES = {
     "thumbs": "",
     "reference": "ground_truth ground_truths expected_output gt_answer expected_answer reference_answer gold_answer "
     "정답 모범답안 모범답변 기대답변 참조답변 기준답변",
-    "relevant_ids": "reference_context_ids relevant_id gold_ids 정답문서id 관련문서id",
+    "relevant_ids": "reference_context_ids relevant_id relevant_doc_ids relevant_chunk_ids gold_ids gold_doc_ids "
+    "gold_chunk_ids 정답문서id 관련문서id",
     "evidence": "reference_contexts 근거 근거문장 정답근거",
-    "answerable": "답변가능 답변가능여부",
+    "answerable": "is_answerable 답변가능 답변가능여부",
     "must_pass": "필수",
     "tags": "tag 태그",
     "group": "그룹",
 }
+# Each is an input that the diagnosis is much poorer without, in any of its forms.
+_WANTED = (("contexts",), ("reference",), ("relevant_ids", "evidence"))
 
 
 def plain_name(name: str) -> str:
@@ -49,7 +53,8 @@ class Columns:
         for field, column in renames.items():
             if field not in ALIASES:
                 near = get_close_matches(field, ALIASES, 1)
-                hint = f"Did you mean {near[0]}={column}?" if near else f"The fields are: {', '.join(ALIASES)}."
+                meant = f"{column}={field}" if column in ALIASES else near and f"{near[0]}={column}"
+                hint = f"Did you mean {meant}?" if meant else f"The fields are: {', '.join(ALIASES)}."
                 raise InputError(f"--column {field}={column}: a case has no field '{field}'. {hint}")
         self._renames = dict(renames)
         self._fields = _FIELDS | {plain_name(column): field for field, column in renames.items()}
@@ -84,12 +89,19 @@ class Columns:
                 )
         used = {column for matched in self._matched.values() for column in matched.values()}
         absent = ALIASES.keys() - {field for matched in self._matched.values() for field in matched}
-        notes = []
+        notes, unknown = [], []
         for name in sorted(seen - used):
             fields = get_close_matches(name.casefold(), absent, 1, cutoff=0.85)
             if self.knows(name) and self._fields[plain_name(name)] not in self._renames:
                 fields = [self._fields[plain_name(name)]]
             notes += [f"Column '{name}' is kept as metadata. To use it: --column {f}={name}" for f in fields]
+            unknown += [] if fields else [name]
+        lacking = [fields[0] for fields in _WANTED if absent.issuperset(fields)]
+        if unknown and lacking:
+            notes.append(
+                f"Kept as metadata: {', '.join(unknown)[:200]}. If one holds the {' or '.join(lacking)}, "
+                f"name it as in --column {lacking[0]}={unknown[0]}"
+            )
         return notes
 
     def _choose(self, field: str, rivals: Sequence[str]) -> str | None:

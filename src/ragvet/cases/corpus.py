@@ -1,8 +1,10 @@
 """A corpus: the chunks as they were indexed, in document order."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from ragvet.cases import cells
+from ragvet.cases.case import Case, Passage
 from ragvet.cases.columns import plain_name
 from ragvet.cases.tables import read_table
 from ragvet.errors import InputError
@@ -48,3 +50,21 @@ def read_corpus(source: object) -> list[Chunk]:
     if not any(chunk.text for chunk in chunks):
         raise InputError(f"{table.name} holds no text. Each row needs an id and a text.")
     return chunks
+
+
+class Catalogue:
+    """Finds a passage in the corpus by its id or its text, so that labels can name its chunk or its document."""
+
+    def __init__(self, chunks: Sequence[Chunk]) -> None:
+        self._by_id = {chunk.id: chunk for chunk in chunks}
+        self._by_text = {chunk.text: chunk for chunk in reversed(chunks)}
+
+    def identify(self, case: Case) -> Case:
+        """The case with the ids that its passages lack, if it has labels that need them."""
+        if not case.relevant_ids or not case.contexts:
+            return case
+        return replace(case, contexts=tuple(map(self._identified, case.contexts)))
+
+    def _identified(self, passage: Passage) -> Passage:
+        chunk = self._by_id.get(passage.id) if passage.id else self._by_text.get(passage.text or "")
+        return Passage(passage.text, chunk.id, passage.doc_id or chunk.doc_id) if chunk else passage

@@ -24,7 +24,7 @@ from ragvet.cli.output import say
 from ragvet.errors import RagvetError
 
 _COMMANDS = [
-    *(evaluating.evaluate, evaluating.retrieval, reading.runs, reading.show, reading.export),
+    *(evaluating.evaluate, evaluating.retrieval, reading.runs, reading.show, reading.export, reading.delete),
     *(comparing.compare, comparing.gate, labelling.labels, labelling.audit, datasets.dataset, doctor.doctor),
     *(serving.serve, serving.token, traffic.traffic, experiments.experiment, releases.release, releases.alerts),
 ]

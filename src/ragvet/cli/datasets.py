@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING
 
 import click
@@ -55,17 +56,16 @@ def diff(old: str, new: str, as_json: bool) -> None:
     from ragvet.store.datasets import load_version
 
     with open_store() as database:
-        found = difference(*(load_version(database, find_version(database, reference)) for reference in (old, new)))
+        before, after = (load_version(database, find_version(database, reference)) for reference in (old, new))
+    found, asked = difference(before, after), {case.id: shorten(case.question, 80) for case in (*before, *after)}
     if as_json:
         print_json(asdict(found))
         return
-    lines = [f"+ {case_id}" for case_id in found.added] + [f"- {case_id}" for case_id in found.removed]
+    lines = [f"+ {case_id}  {asked[case_id]}" for case_id in found.added]
+    lines += [f"- {case_id}  {asked[case_id]}" for case_id in found.removed]
     lines += [f"~ {case_id}: {', '.join(names)}" for case_id, names in found.changed.items()]
-    say(
-        "\n".join(
-            [*lines, f"{len(found.added):,} added, {len(found.removed):,} removed, {len(found.changed):,} changed"]
-        )
-    )
+    lines.append(f"{len(found.added):,} added, {len(found.removed):,} removed, {len(found.changed):,} changed")
+    say("\n".join(lines))
 
 
 @dataset.command()

@@ -51,11 +51,16 @@ def evaluate(
 
     request = Request(**asked)
     if dry_run:
-        cases, usage = estimate_usage(request)
+        cases, usage, notes = estimate_usage(request)
+        for note in notes:
+            say(note, stderr=True)
         if as_json:
             print_json({"cases": cases, **asdict(usage)})
         else:
-            say(f"{cases:,} cases would take about {usage}.")
+            say(
+                f"{cases:,} cases would take "
+                + (f"about {usage}." if usage.calls else "no LLM call, and cost nothing.")
+            )
         return
     if out:
         check_destination(out, Path(asked["data"]), asked["corpus"] or Path(asked["data"]))

@@ -1,11 +1,11 @@
-"""The commands that read stored runs."""
+"""The commands for stored runs."""
 
 from pathlib import Path
 
 import click
 
 from ragvet.cli import options
-from ragvet.cli.output import open_store, present, print_json, print_rows, print_run, timestamp
+from ragvet.cli.output import open_store, present, print_json, print_rows, print_run, say, timestamp
 
 
 @click.command()
@@ -69,3 +69,14 @@ def export(run: str, file: Path) -> None:
     from ragvet.evaluation.run import load_run
 
     load_run(run).export(file)
+
+
+@click.command()
+@click.argument("run")
+def delete(run: str) -> None:
+    """Delete a run, and the findings that no other run uses. Labels are kept."""
+    from ragvet.online.privacy import discard_run
+
+    with open_store() as database:
+        discard_run(database, run)
+    say(f"Deleted {run}.")

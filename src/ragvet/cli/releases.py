@@ -14,6 +14,9 @@ from ragvet.cli.output import configured, present, print_json, print_rows, say, 
 
 if TYPE_CHECKING:
     from ragvet.release.machine import Action
+    from ragvet.release.records import Release
+    from ragvet.settings import Settings
+    from ragvet.store.database import Database
 
 
 @click.group()
@@ -29,12 +32,12 @@ def release() -> None:
 def start(name: str, baseline: str, candidate: str, as_json: bool) -> None:
     """Gate two runs, and give the candidate its first users. Exits 1 if it is blocked."""
     from ragvet.evaluation.run import load_run
-    from ragvet.release.control import start_release, status_of
+    from ragvet.release.control import start_release
 
     runs = load_run(baseline), load_run(candidate)
     with configured() as (database, settings):
         started = start_release(database, settings, name, *runs, settings.release, getpass.getuser())
-        present(status_of(database, settings, started), as_json)
+        _present(database, settings, started, as_json)
     raise click.exceptions.Exit(int(started.standing.state in ("blocked", "halted")))
 
 
@@ -49,7 +52,7 @@ def list_all(as_json: bool) -> None:
             {
                 "name": r.name,
                 "state": r.standing.state,
-                "share": r.standing.share(r.policy),
+                "share": r.standing.share(r.policy) if as_json else f"{r.standing.share(r.policy):.0%}",
                 "started": timestamp(r.started),
             }
             for r in list_releases(database)
@@ -62,11 +65,10 @@ def list_all(as_json: bool) -> None:
 @options.as_json
 def status(name: str, as_json: bool) -> None:
     """Take any step that is due, and show where the release stands and what it waits for."""
-    from ragvet.release.control import status_of
     from ragvet.release.watch import Watcher
 
     with configured() as (database, settings):
-        present(status_of(database, settings, Watcher(database, settings).advance(name)), as_json)
+        _present(database, settings, Watcher(database, settings).advance(name), as_json)
 
 
 @release.command()
@@ -75,7 +77,6 @@ def status(name: str, as_json: bool) -> None:
 @options.as_json
 def wait(name: str, timeout: float, as_json: bool) -> None:
     """Wait for the end. Exits 0 if it is released, 1 if halted or blocked, and 3 if time ran out."""
-    from ragvet.release.control import status_of
     from ragvet.release.watch import Watcher
 
     deadline, steps = time.monotonic() + timeout, 0
@@ -86,7 +87,7 @@ def wait(name: str, timeout: float, as_json: bool) -> None:
                 steps = found.steps
                 say(f"{name}: {found.standing.state}, {found.standing.share(found.policy):.0%}", stderr=True)
             time.sleep(min(left, 2))
-        present(status_of(database, settings, found), as_json)
+        _present(database, settings, found, as_json)
     raise click.exceptions.Exit(3 if found.is_going else int(found.standing.state != "released"))
 
 
@@ -98,7 +99,6 @@ def wait(name: str, timeout: float, as_json: bool) -> None:
 def review(name: str, out: Path | None, labelled: Path | None, as_json: bool) -> None:
     """Have people stand in for the judge while it is down. This needs no server."""
     from ragvet.evaluation.labelling import add_labels
-    from ragvet.release.control import status_of
     from ragvet.release.records import find_release
     from ragvet.release.review import check_degraded, rule_of, write_review
     from ragvet.release.watch import Watcher
@@ -116,7 +116,7 @@ def review(name: str, out: Path | None, labelled: Path | None, as_json: bool) ->
                 say(f"Wrote {count} cases. {rule_of(found)}\nLabel them, then: {again}")
             return
         add_labels(found.candidate, labelled)
-        present(status_of(database, settings, found := Watcher(database, settings).advance(name)), as_json)
+        _present(database, settings, found := Watcher(database, settings).advance(name), as_json)
     raise click.exceptions.Exit(int(found.standing.state in ("blocked", "halted")))
 
 
@@ -144,18 +144,29 @@ def history(name: str, as_json: bool) -> None:
     print_rows(rows, as_json, "")
 
 
+def _present(database: "Database", settings: "Settings", found: "Release", as_json: bool) -> None:
+    from ragvet.online.faults import faults_of
+    from ragvet.release.control import status_of
+    from ragvet.store.experiments import find_experiment
+
+    present(status_of(database, settings, found), as_json)
+    if found.standing.state == "halted" and not as_json:
+        if faults := faults_of(database, find_experiment(database, found.name)):
+            present(faults, as_json)
+        else:
+            say("No live answer of the candidate's is judged yet. `ragvet traffic judge` may show what went wrong.")
+
+
 def _add_action(action: "Action", meaning: str) -> None:
     @release.command(action, help=meaning)
     @click.argument("name")
     @click.option("--reason", required=True, help="It goes into the release's history.")
     @options.as_json
     def command(name: str, reason: str, as_json: bool) -> None:
-        from ragvet.release.control import intervene, status_of
+        from ragvet.release.control import intervene
 
         with configured() as (database, settings):
-            present(
-                status_of(database, settings, intervene(database, name, action, reason, getpass.getuser())), as_json
-            )
+            _present(database, settings, intervene(database, name, action, reason, getpass.getuser()), as_json)
 
 
 _add_action("halt", "Give everyone control at once. This also rolls a released one back.")

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ragvet.diagnosis.tree import PASS, RETRIEVAL_MISS, SMALL_TALK, Cause, Facts, diagnose
+from ragvet.diagnosis.tree import FINE, PASS, RETRIEVAL_MISS, Cause, Facts, diagnose
 
 _FACTS = [fact.name for fact in fields(Facts)]
 REVIEW = Cause("undiagnosed", "review")
-FAULTLESS = pl.when(pl.col("cause") != REVIEW.name).then(pl.col("cause").is_in([PASS.name, SMALL_TALK.name]))
+FAULTLESS = pl.when(pl.col("cause") != REVIEW.name).then(pl.col("cause").is_in(FINE))
 """Whether no fault was found, and null where the judge could not tell."""
 
 

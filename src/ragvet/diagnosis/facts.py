@@ -6,7 +6,7 @@ from ragvet.cases.case import Case
 from ragvet.diagnosis.tree import Facts
 from ragvet.generation.metrics import COMPLETE, noisy_claims
 from ragvet.judges.findings import Findings
-from ragvet.retrieval.labels import Ranked
+from ragvet.retrieval.labels import Ranked, matches_by_document
 from ragvet.scores import Score
 
 
@@ -35,7 +35,7 @@ def gather_facts(
         noisy=noisy_claims(findings) > 0,
         agrees=not any(compared.contradicted) if compared else None,
         complete=verdict("p_complete"),
-        missed_points_retrieved=_missed_points_retrieved(ranked, findings),
+        missed_points_retrieved=_missed_points_retrieved(case, ranked, findings),
     )
 
 
@@ -52,8 +52,8 @@ def _retrieved(case: Case, ranked: Ranked | None, findings: Findings) -> bool | 
     return None if not found and answered_by_tool else found
 
 
-def _missed_points_retrieved(ranked: Ranked | None, findings: Findings) -> bool | None:
-    if ranked and all(rank for _, rank in ranked):
+def _missed_points_retrieved(case: Case, ranked: Ranked | None, findings: Findings) -> bool | None:
+    if ranked and all(rank for _, rank in ranked) and not matches_by_document(case):
         return True
     if not (findings.coverage and findings.coverage.points and findings.sources):
         return None

@@ -14,7 +14,7 @@ from ragvet.judges.findings import Sources
 from ragvet.judges.inquiry import Ask
 from ragvet.judges.points import key_points
 from ragvet.judges.questions import SourcesQuestion
-from ragvet.retrieval.labels import evidence_rank
+from ragvet.retrieval.labels import evidence_rank, matches_by_document
 
 Search = Callable[[str, int], list[int]]
 Retriever = Callable[[str], Awaitable[Sequence[Passage]]]
@@ -76,7 +76,9 @@ class Tracer:
         if labels and not self.positions.keys().isdisjoint([*labels, *names]):
             labelled = sorted(self.positions[name] for name in labels if name in self.positions)
             cuts = [(at, at + 1) for at in labelled if at + 1 in labelled and self._cut_after(at)]
-            return list(cuts) or [(self.positions[name],) for name in labels if name in self.positions.keys() - names]
+            absent = [(self.positions[name],) for name in labels if name in self.positions and name not in names]
+            if cuts or absent or not matches_by_document(case):
+                return [*(cuts or absent)]
         return await self._judge_places(case, sources, self.ask) if self.ask else None
 
     def _place_of(self, evidence: str) -> Place:

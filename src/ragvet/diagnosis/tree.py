@@ -39,9 +39,13 @@ class Cause(NamedTuple):
     name: str
     detail: str | None = None
 
+    def __str__(self) -> str:
+        return f"{self.name}/{self.detail}" if self.detail else self.name
+
 
 PASS = Cause("pass")
 SMALL_TALK = Cause("small_talk")
+FINE = (PASS.name, SMALL_TALK.name)
 RETRIEVAL_MISS = Cause("retrieval_miss", "unknown")
 
 

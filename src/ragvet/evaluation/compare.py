@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ragvet.diagnosis.tree import PASS, SMALL_TALK
+from ragvet.diagnosis.tree import FINE
 from ragvet.evaluation.pairing import Measured, Pairing
 from ragvet.evaluation.pairwise import judge_pairs
 from ragvet.evaluation.run import Run, RunLike, load_run
@@ -61,11 +61,15 @@ def describe(pairing: Pairing, pairwise: Sequence[str] = ()) -> Comparison:
     both = pl.DataFrame(
         {"id": old["id"], "was": _named(old), "now": _named(new), "old": old["cause"], "new": new["cause"]}
     )
-    fine = [PASS.name, SMALL_TALK.name]
-    broken = both.filter(pl.col("old").is_in(fine), ~pl.col("new").is_in(UNRANKED))
-    fixed = both.filter(~pl.col("old").is_in(UNRANKED), pl.col("new").is_in(fine))
+    broken = both.filter(pl.col("old").is_in(FINE), ~pl.col("new").is_in(UNRANKED))
+    fixed = both.filter(~pl.col("old").is_in(UNRANKED), pl.col("new").is_in(FINE))
 
     notes = [note for run in (pairing.baseline, pairing.candidate) for note in run.stale_notes()]
+    if "not_unfaithful" in rates:
+        notes.append(
+            "These rates differ from each run's own: declining fails a case that the other run answers, and passes "
+            "faithful where there is no answer to give. not_unfaithful counts only inventions as failures."
+        )
     if pairing.only_baseline or pairing.only_candidate:
         notes.append(
             f"Left out: {pairing.only_baseline:,} cases of the baseline, {pairing.only_candidate:,} of the candidate."
@@ -83,7 +87,7 @@ def describe(pairing: Pairing, pairwise: Sequence[str] = ()) -> Comparison:
         rates=_changes(rates),
         causes={
             cause: _cause_change(pairing, cause)
-            for cause in sorted({*old["cause"].unique(), *new["cause"].unique()} - set(fine))
+            for cause in sorted({*old["cause"].unique(), *new["cause"].unique()} - set(FINE))
         },
         broken=[Moved(*row) for row in broken.select("id", "was", "now").iter_rows()],
         fixed=[Moved(*row) for row in fixed.select("id", "was", "now").iter_rows()],

@@ -1,5 +1,7 @@
 """What a run would cost, found by going through it with judges that only count."""
 
+from dataclasses import replace
+
 from ragvet.errors import InputError, JudgeFailedError
 from ragvet.evaluation.ledger import Ledger
 from ragvet.evaluation.looping import run_async
@@ -33,14 +35,17 @@ class _Counter:
         await self._judge.close()
 
 
-def estimate_usage(request: Request) -> tuple[int, Usage]:
-    """The number of cases, and their chat calls. Stored findings cost nothing; retries and reasoning are left out."""
+def estimate_usage(request: Request) -> tuple[int, Usage, list[str]]:
+    """The number of cases, their chat calls, and notes on the input.
+
+    Stored findings cost nothing; retries and reasoning are left out.
+    """
     if request.target:
         raise InputError(
             "A dry run needs the answers, and --target has not given them yet. Try --sample with --budget."
         )
     settings = load_settings()
-    plan = make_plan(request, settings)
+    plan = make_plan(replace(request, engine="process"), settings)
     counters = [_Counter(judge) for judge in plan.judges]
     with Database(settings.db) as database:
         cases, ledgers = plan.with_labels(database).cases, [Ledger(database, counter) for counter in counters]
@@ -51,4 +56,5 @@ def estimate_usage(request: Request) -> tuple[int, Usage]:
                     await judge_cases(ledgers, batch, tuple(plan.custom.criteria.values()), advance)
 
         run_async(count, counters)
-    return len(cases), sum((usage for counter in counters for usage in counter.unanswered.values()), Usage())
+    usage = sum((usage for counter in counters for usage in counter.unanswered.values()), Usage())
+    return len(cases), usage, plan.about.notes

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import polars as pl
 
+from ragvet.cases.corpus import Catalogue
+from ragvet.cases.spool import Spool
 from ragvet.errors import JudgeDownError
 from ragvet.evaluation.looping import run_async
 from ragvet.evaluation.plan import Function, Plan, Request, make_plan, plan_again
@@ -13,7 +15,7 @@ from ragvet.evaluation.rows import any_cites
 from ragvet.evaluation.run import Run
 from ragvet.evaluation.stages import Scorer, collect_answers
 from ragvet.generation.custom import Metric
-from ragvet.report.progress import progress_bar
+from ragvet.report.progress import forewarn, progress_bar
 from ragvet.settings import Settings, load_settings
 from ragvet.store.database import Database
 from ragvet.store.runs import begin_run, finish_run, id_of_run, save_cases
@@ -67,6 +69,7 @@ def evaluate(
 def carry_out(request: Request) -> Run:
     settings = load_settings()
     plan = make_plan(request, settings)
+    forewarn(plan.about.notes)
     with Database(settings.db) as database:
         plan = plan.with_labels(database)
         name, identity = plan.identify()
@@ -89,8 +92,12 @@ async def _pipeline(plan: Plan, database: Database, run_id: str) -> None:
     if plan.target:
         cases, kept = await collect_answers(plan.target, cases, database, run_id)
         notes += [f"Answers kept from this run's earlier try: {kept:,}. Another name asks afresh."] * bool(kept)
+        notes += plan.target.notes()
         if not cases.has_answers:  # The target is a retriever.
             plan = replace(plan, judges=[], about=replace(plan.about, judges={}, families={}))
+
+    if plan.corpus and cases.labelled:
+        cases = Spool(map(Catalogue(plan.corpus).identify, cases))
 
     scorer = Scorer(plan, database, run_id, cites=cases.has_answers and any_cites(cases))
     tables, complete, done = [], True, 0

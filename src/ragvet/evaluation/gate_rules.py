@@ -56,7 +56,7 @@ def _check_metric(name: str, measured: Measured, rules: GateSettings, risk: floa
     if bound > -margin:
         return GateCheck(name, "pass", f"{moved}: no worse by {margin:g} or more.")
     if change.lower_bound(RISK) <= -margin and change.chance_of_fall() < risk:
-        return GateCheck(name, "fail", f"{moved}: worse, and it may be by {margin:g} or more.")
+        return GateCheck(name, "fail", f"{moved}: significantly worse, and not shown to be within {margin:g}.")
     if name not in REQUIRED:
         return GateCheck(name, "pass", f"{moved}: not significantly worse.")
     needed = cautious.cases_to_settle(margin)

@@ -16,7 +16,7 @@ from ragvet.store.runs import RunRecord
 
 @dataclass(frozen=True)
 class Headline:
-    """`rates` are the calibrated judge's, with no correction by labels."""
+    """`rates` are the calibrated judge's, with no correction by labels. An undiagnosed case does not pass."""
 
     rates: dict[str, Estimate]
     top_cause: str | None
@@ -35,7 +35,7 @@ def headline_of(database: Database, record: RunRecord) -> Headline:
     if (mark := read_mark(database, key)) and mark.body["version"] == version:
         return _HEADLINE.validate_python(mark.body["headline"])
     results = load_results(database, record.id)
-    table, rates = results.table.with_columns(**{"pass": FAULTLESS}), {}
+    table, rates = results.table.with_columns(**{"pass": FAULTLESS.fill_null(False)}), {}
     for name in ("pass", "retrieved", "faithful"):
         if (known := table[name].is_not_null().to_numpy()).any():
             values = table[name].cast(pl.Float64).to_numpy()[known]

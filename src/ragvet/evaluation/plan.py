@@ -116,7 +116,7 @@ def make_plan(request: Request, settings: Settings) -> Plan:
     cases = _sample(everything, sample)
     if not target and not everything.has_answers:
         judges = []
-        if all(rank_labels(case) is None for case in cases):
+        if not (request.corpus is not None and cases.labelled) and all(rank_labels(case) is None for case in cases):
             raise InputError(
                 f"{about.source} has nothing to score. Generation needs an answer column, or --target; retrieval "
                 "alone needs relevant_ids with context_ids, or evidence with contexts. Map other names with "

@@ -10,8 +10,8 @@ import polars as pl
 from ragvet.calibration.review import certify
 from ragvet.cases.labels import VERDICTS
 from ragvet.diagnosis import judged_retrieval
-from ragvet.diagnosis.advice import NEXT_STEPS
-from ragvet.diagnosis.tree import PASS, SMALL_TALK, Cause
+from ragvet.diagnosis.advice import NEXT_STEPS, UNTRACED
+from ragvet.diagnosis.tree import FINE, PASS, RETRIEVAL_MISS, SMALL_TALK, Cause
 from ragvet.evaluation.results import FEWEST_TO_CORRECT, Results
 from ragvet.generation import metrics
 from ragvet.models.usage import Usage
@@ -23,7 +23,7 @@ from ragvet.stats.slices import worse_slices
 
 MORE_LABELS = 100
 MOST_TAGS = 200
-UNRANKED = (PASS.name, SMALL_TALK.name, "undiagnosed")
+UNRANKED = (*FINE, "undiagnosed")
 _TESTS = {
     "retrieved": "evidence retrieved (needs passage text, or labels and ids)",
     "faithful": "faithful (needs an answer and passage text)",
@@ -88,11 +88,12 @@ def rate_of(results: Results, name: str) -> Rate:
     if not (corrected := results.corrected(name)):
         return Rate(**asdict(judged))
     unscored = {status: count for status, count in judged.unscored.items() if status != "review"}
+    more = min(MORE_LABELS, len(corrected.values) - corrected.labels)
     return Rate(
         *(corrected.value, corrected.low, corrected.high, len(corrected.values), unscored),
         labels=results.certified(name)[2],
         uncorrected=judged.value,
-        more_labels={"labels": MORE_LABELS, "half_width": corrected.half_width_with(MORE_LABELS)},
+        more_labels={"labels": more, "half_width": corrected.half_width_with(more)} if more else None,
     )
 
 
@@ -125,7 +126,8 @@ def _causes(results: Results) -> list[CauseShare]:
         # A fixed case still has the later tests to pass, as often as the cases that reached them did.
         recoverable = (share.value or 0) * table.height * (counts[PASS] / past if past else 1)
         recovered = None if cause.name == "undiagnosed" else round(recoverable)
-        shares.insert(0, CauseShare(cause.name, cause.detail, counts[cause], share, NEXT_STEPS[cause], recovered))
+        advice = UNTRACED if cause == RETRIEVAL_MISS and table["miss_evidence"].count() else NEXT_STEPS[cause]
+        shares.insert(0, CauseShare(cause.name, cause.detail, counts[cause], share, advice, recovered))
         later += 0 if cause.name == "undiagnosed" else counts[cause]
     return sorted(shares, key=lambda cause: -(cause.share.value or 0))
 

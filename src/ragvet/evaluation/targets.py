@@ -12,6 +12,7 @@ from dataclasses import asdict, is_dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from ragvet.cases.case import OUTPUTS, Case
+from ragvet.cases.columns import Columns
 from ragvet.cases.read import read_reply
 from ragvet.errors import InputError
 from ragvet.evaluation.imports import load_function
@@ -36,6 +37,7 @@ class Target:
             target if callable(target) else self._settings.function and load_function(self._settings.function)
         )
         self._session: ClientSession | None = None
+        self._unused: set[str] = set()
         self._headers = {
             header: os.getenv(variable, "").strip() for header, variable in self._settings.headers_env.items()
         }
@@ -55,7 +57,9 @@ class Target:
         try:
             async with asyncio.timeout(self._settings.timeout) as deadline:
                 reply = await (self._call(self._function, case) if self._function else self._post(case))
-            fields = read_reply(_as_mapping(reply), OUTPUTS)
+            fields = read_reply(reply := _as_mapping(reply), OUTPUTS)
+            if "contexts" not in fields:
+                self._unused.update(str(key) for key in reply if not Columns({}).knows(str(key)))
         except Exception as error:  # The user's system may raise anything.
             late = f"no reply in {self._settings.timeout:g} s"
             fields = {"error": late if deadline.expired() else f"{type(error).__name__}: {error}"}
@@ -63,6 +67,12 @@ class Target:
             fields["error"] = self._redact(fields["error"])[:500]
         fields.setdefault("latency_ms", round(1000 * (time.perf_counter() - started), 1))
         return replace(case.unanswered(), **fields)
+
+    def notes(self) -> list[str]:
+        unused = ", ".join(sorted(self._unused))[:200]
+        return [f"The system returned no contexts, but did return: {unused}. Name its passages contexts."] * bool(
+            unused
+        )
 
     async def close(self) -> None:
         if self._session:

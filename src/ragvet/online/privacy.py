@@ -1,4 +1,4 @@
-"""Deleting traffic: one user's on request, and everyone's once it is older than the retention setting."""
+"""Deleting text with all that quotes it: a run or a user's traffic on request, and traffic once it is too old."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from ragvet.cases.case import Case
+from ragvet.errors import ConflictError
 from ragvet.evaluation.rows import ERASED
 from ragvet.evaluation.stages import reply_key
 from ragvet.hashing import short_hash
@@ -17,7 +18,18 @@ from ragvet.store.database import Database
 from ragvet.store.datasets import erase_cases, list_versions, load_version
 from ragvet.store.findings import delete_findings, private_keys
 from ragvet.store.marks import clear_marks
-from ragvet.store.runs import RunRecord, Trails, find_run, finish_run, list_runs, load_trails, save_cases
+from ragvet.store.runs import (
+    RunRecord,
+    Trails,
+    delete_run,
+    find_record,
+    find_run,
+    finish_run,
+    list_runs,
+    load_cases,
+    load_trails,
+    save_cases,
+)
 from ragvet.store.traffic import Deleted, delete_oldest, delete_spans, delete_user
 
 QUOTING = "quotes:"
@@ -54,6 +66,22 @@ def forget_user(database: Database, user_id: str) -> Forgotten:
                         delete_findings(database, [*replies, *_keys(_erase_rows(database, record, "id", list(ids)))])
     database.shred()
     return Forgotten(len(deleted), versions)
+
+
+def discard_run(database: Database, name_or_id: str) -> None:
+    """With the findings that no other run uses, as they quote its cases. Labels stay."""
+    with database.transaction(exclusive=True):
+        record = find_record(database, name_or_id)
+        if record.about.source == TRAFFIC:
+            raise ConflictError("Experiments read judged traffic, so it is kept. retention_days deletes its text.")
+        keys = _keys(load_trails(database, record.id).values())
+        if record.about.target:
+            keys |= {reply_key(record.id, case.id) for case in load_cases(database, record.id)}
+        delete_run(database, record)
+        for other in list_runs(database):
+            keys -= _keys(load_trails(database, other.id).values()) if keys and other.about.judges else set()
+        delete_findings(database, keys)
+    database.shred()
 
 
 def asker(user: int) -> str:

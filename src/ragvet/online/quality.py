@@ -31,9 +31,8 @@ def live_report(database: Database, settings: Settings, days: float = DAYS) -> L
     """Also tells the label queue which cases are frequent failures."""
     since = time.time() - days * DAY
     signals = recent_signals(database, settings.live.follow_up_seconds, days)
-    judged = (
-        read_judged(database, since).rename(lambda name: name.removeprefix("live_")).filter(pl.col("time") >= since)
-    )
+    everything = read_judged(database, since).filter(pl.col("live_time") >= since)
+    judged = everything.rename(lambda name: name.removeprefix("live_"))
     span = 3600 if (signals.select(pl.col("time").max() - pl.col("time").min()).item() or 0) < 2 * DAY else DAY
     keys = {"period": pl.col("time") // span * span, "arm": pl.concat_str("experiment", "variant", separator=" / ")}
     signals, judged = (frame.with_columns(**keys) for frame in (signals, judged))
@@ -47,8 +46,6 @@ def live_report(database: Database, settings: Settings, days: float = DAYS) -> L
         frequent = _frequent_failures(database, settings, judged)
     except JudgeDownError as error:
         notes.append(f"Bad questions cannot be grouped: {error}")
-    passed = judged.filter(thumbs="down", quality=1).top_k(_LISTED, by="time").sort("time", descending=True)
-    cases = load_interactions(database, passed["seq"].to_list())
     variants = sorted(split_by("arm"), key=lambda part: -part[1].height)[:_LISTED]
     return LiveReport(
         overall=_period(f"last {days:g} days", signals, judged),
@@ -57,14 +54,20 @@ def live_report(database: Database, settings: Settings, days: float = DAYS) -> L
         ],
         variants=sorted((_period(str(name), *frames) for name, *frames in variants), key=lambda period: period.name),
         frequent=frequent,
-        disliked=[
-            Example(run, id, cases[seq].question[:300])
-            for run, id, seq in passed.select("run", "id", "seq").rows()
-            if seq in cases
-        ],
+        disliked=latest_examples(database, everything.filter(thumbs="down", quality=1), _LISTED),
         run=judged["run"][-1] if judged.height else None,
         notes=notes,
     )
+
+
+def latest_examples(database: Database, judged: pl.DataFrame, count: int) -> list[Example]:
+    rows = judged.top_k(count, by="live_time").sort("live_time", descending=True)
+    cases = load_interactions(database, rows["live_seq"].to_list())
+    return [
+        Example(run, case_id, cases[seq].question[:300])
+        for run, case_id, seq in rows.select("run", "id", "live_seq").rows()
+        if seq in cases
+    ]
 
 
 def _period(name: str, signals: pl.DataFrame, judged: pl.DataFrame) -> Period:

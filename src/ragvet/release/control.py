@@ -67,6 +67,8 @@ def status_of(database: Database, settings: Settings, release: Release) -> Statu
     command = None
     if standing.state == "degraded":
         command = ["release", "review", release.name, "--out", "review.xlsx"]
+    elif standing.state == "blocked" and machine.may_try(release.policy, standing):
+        command = ["release", "trial", release.name, "--reason", "Why users should decide"]
     elif standing.state == "halted" and read_mark(database, stale_key(candidate)):
         dataset = candidate.about.source if candidate.about.dataset else "NAME"
         command = ["dataset", "refresh", dataset, "--experiment", release.name]

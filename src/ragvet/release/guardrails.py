@@ -18,7 +18,8 @@ def find_harms(policy: Policy, measure: Measure) -> list[str]:
             best = max(better * bound for bound in found.bounds(RISK / len(names), sides=1))
             if best < 0:
                 harms.append(
-                    f"{name} is worse by {abs(100 * found.value):.1f} points, and by at least {-100 * best:.1f}."
+                    f"{name} is worse by {abs(100 * found.value):.1f} points: "
+                    f"at least {-100 * best:.1f}, allowing for chance in every guardrail."
                 )
     return harms
 

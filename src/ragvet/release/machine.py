@@ -105,7 +105,7 @@ def decide(policy: Policy, standing: Standing, evidence: Evidence) -> Step | Non
     if waiting := waiting_for(policy, standing, evidence):
         return _while_waiting(policy, standing, evidence, waiting)
     if standing.stage + 1 < len(policy.stages):
-        reason = f"No harm was seen in {evidence.users:,} users with {policy.primary}."
+        reason = f"No harm was seen in {evidence.users:,} users whose {policy.primary} is known."
         return Step("advanced", replace(standing, stage=standing.stage + 1, since=evidence.now, warned=()), [reason])
     proof = f"{policy.primary} is proven no worse by {_points(policy.margin)} points or more."
     if standing.is_trial:
@@ -125,7 +125,7 @@ def waiting_for(policy: Policy, standing: Standing, evidence: Evidence) -> list[
         waiting.append(f"The stage lasts at least {stage.hours:g} h.")
     if evidence.users < stage.users:
         waiting.append(
-            f"The stage has {evidence.users:,} of the {stage.users:,} users with {policy.primary} that it needs."
+            f"The stage needs {stage.users:,} users whose {policy.primary} is known, and has {evidence.users:,}."
         )
     if not later or later[0].share > CAP:
         if standing.awaits_gate:
@@ -136,6 +136,11 @@ def waiting_for(policy: Policy, standing: Standing, evidence: Evidence) -> list[
         goal = "better" if standing.is_trial else f"no worse by {_points(policy.margin)} points"
         waiting.append(f"{policy.primary} is not yet proven {goal}.")
     return waiting
+
+
+def may_try(policy: Policy, standing: Standing) -> bool:
+    """Whether users may overrule a failed gate."""
+    return standing.is_trial and policy.online_wins and not standing.offline.must_pass_failed
 
 
 def intervene(policy: Policy, standing: Standing, action: Action, reason: str, now: float) -> Step:

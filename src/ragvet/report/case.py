@@ -9,6 +9,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from ragvet.cases.case import Case
+from ragvet.diagnosis.tree import Cause
 from ragvet.generation.metrics import COMPLETE
 from ragvet.judges.findings import Claim, Findings, Verdict
 from ragvet.judges.points import key_points
@@ -85,7 +86,7 @@ def standing_of(credit: float) -> str:
 
 
 def _heading(report: CaseReport) -> Text:
-    cause = "/".join(filter(None, (report.row["cause"], report.row["cause_detail"])))
+    cause = str(Cause(report.row["cause"], report.row["cause_detail"]))
     return Text.assemble(safe(report.case.id, "bold"), "  ", (cause, "green" if cause == "pass" else "red"))
 
 

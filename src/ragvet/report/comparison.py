@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ragvet.report.screen import Printable, grid, safe, with_interval
+from ragvet.report.summary import at_one_cutoff
 from ragvet.stats.estimates import Estimate
 
 _LISTED = 8
@@ -64,19 +65,15 @@ class Comparison(Printable):
 
     @property
     def tables(self) -> dict[str, Mapping[str, Change]]:
-        """Of many cut-offs, only the deepest."""
-        deepest = max((int(name.partition("@")[2] or 0) for name in self.retrieval), default=0)
-        cutoffs = ("", str(deepest))
-        retrieval = {
-            n: c for n, c in self.retrieval.items() if len(self.retrieval) <= 12 or n.partition("@")[2] in cutoffs
-        }
+        shown = at_one_cutoff({name: one.baseline + one.candidate for name, one in self.retrieval.items()})
+        retrieval = {name: self.retrieval[name] for name in shown}
         tables = {"Rates": self.rates, "Retrieval": retrieval, "Generation": self.generation, "Causes": self.causes}
         return {title: changes for title, changes in tables.items() if changes}
 
     def findings(self) -> Iterator[str]:
         yield from self.conclusions()
         for title, cases in (("Newly broken", self.broken), ("Newly fixed", self.fixed)):
-            listed = ", ".join(f"{c.id} ({c.now if cases is self.broken else c.was})" for c in cases[:_LISTED])
+            listed = ", ".join(f"{c.id} ({c.now if cases is self.broken else 'was ' + c.was})" for c in cases[:_LISTED])
             if cases:
                 yield f"{title}, {len(cases):,}: {listed}{', …' * (len(cases) > _LISTED)}"
         yield from self.notes

@@ -92,9 +92,9 @@ class ExperimentResult(Printable):
         if self.confined_to_llm is None:
             yield "The variants declare no differing settings, so the change cannot be placed."
         elif self.confined_to_llm:
-            yield f"The change is confined to the LLM: {changed}."
+            yield f"The change is confined to the LLM. These settings differ: {changed}."
         else:
-            yield f"The change is not confined to the LLM: {changed}."
+            yield f"The change is not confined to the LLM. These settings differ: {changed}."
         if self.stages > 1:
             yield "Changes are measured within each stage of the ramp, so they may not equal the gap between levels."
         yield from self.notes

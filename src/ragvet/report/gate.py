@@ -50,7 +50,7 @@ class Gate(Printable):
         yield from (part for example in self.examples for part in ("", example.brief()))
         yield from ("", Text(f"Gate: {self.verdict}", _STYLES[self.verdict]))
         yield from (safe(f"  {reason}") for reason in self.reasons[:_MOST_REASONS])
-        yield Text(f"  Margins are in points that are {self.points}.", "dim")
+        yield Text(f"  The verdicts behind these figures are {self.points}.", "dim")
 
     def to_markdown(self) -> str:
         comparison = self.comparison
@@ -60,7 +60,7 @@ class Gate(Printable):
             "",
         ]
         lines += [f"- {_inert(line)}" for line in (*self.reasons[:_MOST_REASONS], *comparison.findings())]
-        lines.append(f"- Margins are in points that are {self.points}.")
+        lines.append(f"- The verdicts behind these figures are {self.points}.")
         for title, changes in comparison.tables.items():
             lines += ["", f"| {title} | Baseline | Candidate | Change (95%) | Cases |", "|---|--:|--:|---|--:|"]
             lines += [f"| {_inert(name)} | {' | '.join(cells(change))} |" for name, change in changes.items()]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from rich.console import RenderableType
 from rich.text import Text
 
+from ragvet.diagnosis.tree import Cause
 from ragvet.report.screen import Printable, estimate_table, grid, safe, with_interval
 from ragvet.stats.estimates import Estimate
 
@@ -36,6 +37,27 @@ class Example:
     run: str
     case: str
     question: str
+
+
+@dataclass(frozen=True, repr=False)
+class Faults(Printable):
+    """Of a candidate's `judged` answers, which lean to disliked ones, `bad` have a fault. `cause` is the commonest."""
+
+    judged: int
+    bad: int
+    cause: Cause | None
+    next_step: str | None
+    examples: list[Example]
+
+    def sections(self) -> Iterator[RenderableType]:
+        found = f"The judge finds a fault in {self.bad:,} of the {self.judged:,} answers of the candidate that it read."
+        yield f"{found} Most often: {self.cause}. {self.next_step}" if self.cause else found
+        table = grid("", "")
+        for one in self.examples:
+            table.add_row(
+                safe(f"  {one.question[:50]}"), safe(shlex.join(["ragvet", "show", one.run, "--case", one.case]))
+            )
+        yield table
 
 
 @dataclass(frozen=True)

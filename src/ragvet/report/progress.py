@@ -2,13 +2,15 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Protocol
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+from ragvet.report.screen import safe
 
 _SECONDS_BETWEEN_LINES = 30
 
@@ -20,6 +22,13 @@ class Advance(Protocol):
 
 def unseen(steps: int = 1, more: int = 0) -> None:
     """The progress of work that nobody watches."""
+
+
+def forewarn(notes: Sequence[str]) -> None:
+    """Whoever is watching can stop a long run over a misread file. Others get the notes with the results."""
+    console = Console(stderr=True, highlight=False)
+    for note in notes if console.is_terminal or console.is_jupyter else ():
+        console.print(safe(note, "yellow"))
 
 
 @contextmanager

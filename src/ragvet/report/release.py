@@ -23,7 +23,7 @@ class Forecast:
     days: float | None
 
     def __str__(self) -> str:
-        needs = f"An equal candidate needs about {self.users:,} users with {self.primary}"
+        needs = f"An equal candidate needs about {self.users:,} users whose {self.primary} is known"
         return f"{needs}." if self.days is None else f"{needs}: {self.days:g} days at last week's traffic."
 
 
@@ -78,4 +78,5 @@ class Status(Printable):
             yield Text(f"  {self.forecast}", "dim")
         yield from (safe(f"  Evaluator: {breach}", "yellow") for breach in self.service.breaches)
         if self.next_command:
-            yield safe(f"Next: {self.next_command}")
+            lead = "Fix it and start another release, or let users decide" if self.state == "blocked" else "Next"
+            yield safe(f"{lead}: {self.next_command}")

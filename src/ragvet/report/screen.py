@@ -53,11 +53,12 @@ def as_text(renderable: RenderableType) -> str:
 def grid(*headers: str, right: tuple[int, ...] = ()) -> Table:
     table = Table(box=None, pad_edge=False, header_style="bold", show_header=any(headers))
     for index, header in enumerate(headers):
-        table.add_column(header, justify="right" if index in right else "left", overflow="fold")
+        table.add_column(safe(header), justify="right" if index in right else "left", overflow="fold")
     return table
 
 
 def with_interval(estimate: Estimate, form: str = ".2f", scale: float = 1) -> str:
+    form = form.replace(".", "z.")  # No "-0".
     value, low, high = (
         v if v is None else format(scale * v, form) for v in (estimate.value, estimate.low, estimate.high)
     )

@@ -1,18 +1,24 @@
 """A run's summary: two layers of scores, and the causes in the order to fix them."""
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from ragvet.diagnosis.tree import Cause
 from ragvet.generation.metrics import FROM_PASSAGES
 from ragvet.models.usage import Usage
 from ragvet.report.screen import Printable, estimate_table, grid, safe, with_interval
 from ragvet.stats.estimates import Estimate
 
-_METHODS = {"direct": "direct cosine", "reverse questions": "reverse questions", FROM_PASSAGES: "points from passages"}
+_METHODS = {
+    "direct": "a cosine, for comparing runs",
+    "reverse questions": "reverse questions",
+    FROM_PASSAGES: "points from passages",
+}
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class CauseShare:
 
     @property
     def name(self) -> str:
-        return f"{self.cause}/{self.detail}" if self.detail else self.cause
+        return str(Cause(self.cause, self.detail))
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,6 +109,8 @@ def _sections(summary: Summary) -> Iterator[RenderableType]:
         failing = with_interval(one.failing, ".0%")
         yield safe(f"Worse than the rest: tag {one.tag} fails {failing}, mostly {next(iter(one.causes))}.")
     yield ""
+    if any(cause.recoverable is not None for cause in summary.causes):
+        yield Text("Gain is how many more cases would pass. A fixed case may still fail a later test.", "dim")
     yield from (safe(line, "dim") for line in caveats(summary))
 
 
@@ -112,11 +120,9 @@ def rate_sections(summary: Summary) -> Iterator[RenderableType]:
         table = grid("Rates", "Share (95%)", "")
         table.columns[0].min_width = 20
         for name, rate in rates.items():
-            said = "the judge's own"
+            said = f"corrected by {rate.labels:,} labels" if rate.labels else "the judge's own"
             if more := rate.more_labels:
-                said = (
-                    f"corrected by {rate.labels:,} labels; {more['labels']} more would give ±{more['half_width']:.1%}"
-                )
+                said += f"; {more['labels']} more would give ±{more['half_width']:.0%}"
             table.add_row(name, with_interval(rate, ".0%"), Text(said, "dim"))
         yield from ("", table)
     elif rates:
@@ -125,7 +131,8 @@ def rate_sections(summary: Summary) -> Iterator[RenderableType]:
 
 
 def _cause_table(causes: list[CauseShare]) -> Table:
-    table = grid("Fix this first", "Cases", "Share (95%)", "Gain", "Next step", right=(1, 2, 3))
+    counted = ("Judge's cases", "Share, by labels") if causes[0].share.labels else ("Cases", "Share (95%)")
+    table = grid("Fix this first", *counted, "Gain", "Next step", right=(1, 2, 3))
     for place, cause in enumerate(causes, 1):
         name = Text(f"{place}. {cause.name}", "bold red" * (place == 1))
         share = f"{cause.share.value:.0%} ({cause.share.low:.0%}-{cause.share.high:.0%})"
@@ -149,7 +156,8 @@ def caveats(summary: Summary) -> Iterator[str]:
         checked = f"No person has checked the judge ({judges}) yet"
         if summary.calibrator:
             checked = f"Labels have calibrated the judge ({judges}), but none drawn from this run correct it"
-        yield f"{checked}, so intervals leave out its errors. Start with `ragvet labels next`."
+        command = shlex.join(["ragvet", "labels", "next", summary.run, "--out", "labels.xlsx"])
+        yield f"{checked}, so intervals leave out its errors. Start with: {command}"
 
 
 def _remark(metric: str, estimate: Estimate, notes: dict[str, int]) -> str:
@@ -161,9 +169,13 @@ def _remark(metric: str, estimate: Estimate, notes: dict[str, int]) -> str:
 
 
 def one_cutoff(estimates: dict[str, Estimate]) -> dict[str, Estimate]:
+    return {name: estimates[name] for name in at_one_cutoff({name: e.value or 0 for name, e in estimates.items()})}
+
+
+def at_one_cutoff(values: Mapping[str, float]) -> list[str]:
     """Of many cut-offs, only the first past 1 that reaches the full recall. `--json` and `--out` have them all."""
-    recalls = {name.partition("@")[2]: e.value or 0 for name, e in estimates.items() if name.startswith("recall@")}
-    if len(estimates) <= 12 or not recalls:
-        return estimates
+    recalls = {name.partition("@")[2]: value for name, value in values.items() if name.startswith("recall@")}
+    if len(values) <= 12 or not recalls:
+        return list(values)
     cutoff = max(recalls, key=lambda k: (k != "1", recalls[k]))
-    return {name: estimate for name, estimate in estimates.items() if name.partition("@")[2] in ("", cutoff)}
+    return [name for name in values if name.partition("@")[2] in ("", cutoff)]

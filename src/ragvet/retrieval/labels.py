@@ -29,13 +29,18 @@ def rank_labels(case: Case) -> Ranked | None:
         return None
     if case.contexts and not any(passage.id or passage.doc_id for passage in case.contexts):
         return None
-    labels = case.relevant_ids
-    by_document = any(passage.doc_id in labels and passage.id not in labels for passage in case.contexts)
+    labels, by_document = case.relevant_ids, matches_by_document(case)
     ranks: dict[object, int] = {}
     for position, passage in enumerate(case.contexts):
         name = passage.doc_id if by_document and passage.id not in labels else passage.id
         ranks.setdefault(name or passage.doc_id or position, len(ranks) + 1)
     return [(grade, ranks.get(name, 0)) for name, grade in labels.items() if grade > 0]
+
+
+def matches_by_document(case: Case) -> bool:
+    """Whether a passage counts only as part of a labelled document. It may then be the wrong part."""
+    labels = {} if case.evidence and case.texts is not None else case.relevant_ids
+    return any(passage.doc_id in labels and passage.id not in labels for passage in case.contexts or ())
 
 
 def evidence_rank(evidence: str, passages: Sequence[str]) -> int:
@@ -125,6 +130,8 @@ class LabelCheck:
             else:
                 self._matched = any(name in seen for case in retrieving for name in case.relevant_ids)
                 self._mismatch = mismatch_note(next(iter(case.relevant_ids), ""), first.id or first.doc_id or "")
+                if not first.doc_id:
+                    self._mismatch += " If the labels name documents, give --corpus with each chunk's doc_id."
 
     def notes(self) -> list[str]:
         notes = [self._mismatch] if self._mismatch and not self._matched else []
@@ -132,7 +139,7 @@ class LabelCheck:
             notes.append(f"Labelled cases that retrieved nothing, scored zero: {self._empty:,}.")
         if self._unusable:
             notes.append(
-                f"Cases whose labels could not be used: {self._unusable:,}. relevant_ids need the passages' ids, "
-                "and evidence needs their text."
+                f"Cases whose labels could not be used: {self._unusable:,}. relevant_ids need the passages' ids or "
+                "--corpus, and evidence needs their text."
             )
         return notes

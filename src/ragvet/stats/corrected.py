@@ -29,7 +29,8 @@ class Corrected:
         cases, labels = len(self.values), self.labels
         shrink = max(1 / (labels + more) - 1 / cases, 0) / max(1 / labels - 1 / cases, 1e-12)
         left = 1 - (1 - shrink) * self.labelling_variance / self.spread.variance if self.spread.variance else shrink
-        return (self.high - self.low) / 2 * math.sqrt(min(max(left, 0), 1))
+        low, high = bounded_interval(self.value, Spread(0, 1, cases, cases))  # With every case labelled.
+        return min(max((self.high - self.low) * math.sqrt(max(left, 0)), high - low), self.high - self.low) / 2
 
 
 def correct(

@@ -76,7 +76,8 @@ def delete_version(database: Database, version: Version) -> None:
             select(func.coalesce(runs.c.name, runs.c.id)).where(runs.c.dataset == version.hash)
         ).all()
         if users:
-            raise InputError(f"{version} is in use by these runs, so it is kept: {', '.join(users[:10])}.")
+            listed = ", ".join(users[:10])
+            raise InputError(f"{version} is in use by these runs, so it is kept: {listed}. See `ragvet delete`.")
         if running := ", ".join(one.name for one in running_on(database, version.hash)):
             raise InputError(f"{version} is in use by these running experiments, so it is kept: {running}.")
         connection.execute(delete(datasets).where(datasets.c.name == version.name, datasets.c.number == version.number))

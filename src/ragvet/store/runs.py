@@ -13,10 +13,10 @@ from pydantic_core import to_json
 from sqlalchemy import Row, Select, delete, insert, or_, select, update
 
 from ragvet.cases.case import Case
-from ragvet.errors import InputError, NotFoundError
+from ragvet.errors import ConflictError, InputError, NotFoundError
 from ragvet.hashing import digest
 from ragvet.store.database import Database
-from ragvet.store.schema import run_cases, runs
+from ragvet.store.schema import calls, draws, releases, run_cases, runs, votes
 
 
 @dataclass(frozen=True)
@@ -116,6 +116,17 @@ def finish_run(database: Database, run_id: str, about: About, scores: pl.DataFra
     values = {"status": status, "about": _json(about), "cases": scores.height, "scores": parquet.getvalue()}
     with database.transaction() as connection:
         connection.execute(update(runs).where(runs.c.id == run_id).values(values))
+
+
+def delete_run(database: Database, record: RunRecord) -> None:
+    """Its findings and their calls stay, since other runs may share them."""
+    with database.transaction(exclusive=True) as connection:
+        if release := connection.scalar(select(releases.c.name).where(releases.c.body.contains(f'"{record.id}"'))):
+            raise ConflictError(f"The release '{release}' rests on this run, so it is kept.")
+        connection.execute(update(calls).where(calls.c.run_id == record.id).values(run_id=None))
+        for table in (run_cases, draws, votes):
+            connection.execute(delete(table).where(table.c.run_id == record.id))
+        connection.execute(delete(runs).where(runs.c.id == record.id))
 
 
 def id_of_run(database: Database, name_or_id: str) -> str | None:

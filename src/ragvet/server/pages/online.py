@@ -7,6 +7,7 @@ from fastapi import APIRouter, Form, Request, Response
 from pydantic import TypeAdapter
 
 from ragvet.online.experiments import last_look, take_look
+from ragvet.online.faults import faults_of
 from ragvet.release import control
 from ragvet.release.alerts import list_alerts
 from ragvet.release.machine import Action
@@ -77,7 +78,8 @@ def release(request: Request, name: Named, database: Store, settings: Configured
     found = find_release(database, name)
     values = _experiment(database, settings, name, metric or found.policy.primary)
     status, history = control.status_of(database, settings, found), history_of(database, name)
-    return render(request, "release.html", release=found, status=status, history=history, **values)
+    faults = faults_of(database, find_experiment(database, name)) if status.state == "halted" else None
+    return render(request, "release.html", release=found, status=status, faults=faults, history=history, **values)
 
 
 @router.post("/releases/{name}")
