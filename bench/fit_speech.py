@@ -14,13 +14,14 @@ from sklearn.neural_network import MLPClassifier
 from ragvet.cases.sentences import split_sentences
 from ragvet.cases.words import is_korean
 from ragvet.judges.local import speech
+from ragvet.judges.local.clauses import plain, split_clauses
 from ragvet.models.local import LocalModels
 
 WEIGHTS = {"claim": 1, "declines": 2, "manners": 2, "referral": 3}
 
 
 def clauses(text):
-    return [speech.plain(s[start:end]) for s in split_sentences(text) for start, end in speech.clauses(s)]
+    return [plain(s[start:end]) for s in split_sentences(text) for start, end in split_clauses(s)]
 
 
 def framed():

@@ -13,11 +13,12 @@ from ragvet.client import Client
 pytestmark = pytest.mark.usefixtures("no_models")
 
 
-def test_it_assigns_as_the_server_does_and_a_bad_event_takes_no_other_with_it(serve):
+def test_it_assigns_as_the_server_does_and_a_bad_event_takes_no_other_with_it(serve, caplog):
     server = serve()
     server.call("/v1/experiments", {"name": "e"})
     with Client(server.url) as client:
         assert client.ready()
+        assert (client.assign("typo", 1), "no experiment or release 'typo'" in caplog.text) == ("control", True)
         users = [*range(30), "김민수"]
         variants = [client.assign("e", user) for user in users]
         assert variants == [server.call("/v1/assign", {"experiment": "e", "user_id": u})["variant"] for u in users]

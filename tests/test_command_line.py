@@ -112,6 +112,8 @@ def test_users_text_cannot_style_or_command_the_terminal(cli, jsonl):
     screen = cli("show", "[bold]").out
     assert "[red]hi[/oops] ?]0;title?" in screen
     assert screen.startswith("[bold]")
+    Path("ab.csv").write_text("variant,thumbs\n[/old],up\n[red]new,down\n")
+    assert "[red]new" in cli("experiment", "analyze", "ab.csv").out.splitlines()[2]
 
 
 def test_columns_line_up_with_korean_text(cli):

@@ -133,6 +133,15 @@ def test_a_target_that_only_retrieves_needs_no_judge(no_models):
     assert run.cases["mrr"].to_list() == [0, 1, 0]
 
 
+def test_passages_under_an_unknown_name_are_pointed_out(llm, cli, jsonl):
+    [note] = ragvet.evaluate(QUESTIONS, target=lambda question: {"answer": "Blue.", "hits": ["Blue."]}).summary.notes
+    assert "did return: hits" in note
+    rows = jsonl([QUESTIONS[0] | {"answer": "Blue.", "hits": ["Blue."]}])
+    for command in (["dataset", "add", "faq", rows], ["eval", rows, "--dry-run"], ["eval", rows, "--json"]):
+        assert "--column contexts=hits" in cli(*command).err
+    assert "Did you mean contexts=hits?" in cli("eval", rows, "--column", "hits=contexts", code=2).err
+
+
 def test_a_crash_or_time_out_is_that_cases_failure(llm, system_module):
     system_module(SYSTEM)
     llm.configure('[targets.mine]\nfunction = "system:unreliable"\ntimeout = 1')

@@ -110,7 +110,10 @@ def test_a_good_release_ships_through_a_crash_and_two_servers_take_no_step_twice
     assert (started["state"], started["share"], started["gate"]) == ("canary", 0.05, "pass")
     assert 2000 < started["forecast"]["users"] < 5000
     assert second.call("/v1/releases", START)["started"] == started["started"]
-    assert "0 of the 30 users" in cli("release", "wait", "r", "--timeout", 0, code=3).out
+    assert (
+        "needs 30 users whose satisfaction is known, and has 0"
+        in cli("release", "wait", "r", "--timeout", 0, code=3).out
+    )
 
     rate(first, "r", range(1200), EQUAL)
     reaches(second, "canary", 0.25)
@@ -190,6 +193,12 @@ def test_each_guardrail_halts_by_itself(runs, cli, jsonl, fault, reason):
         assert cli("release", "status", "r", "--json").json["state"] == "canary"
         cli("traffic", "judge", "-n", 600)
     assert cli("release", "wait", "r", "--timeout", 0, "--json", code=1).json["reasons"][0].startswith(reason)
+    screen = cli("release", "status", "r").out
+    if fault is BAD:
+        assert "30 of the 30 answers of the candidate that it read. Most often: unfaithful/unsupported" in screen
+        assert "opens at 11" in cli(*screen.splitlines()[-1].partition("ragvet ")[2].split()).out
+    else:
+        assert "ragvet traffic judge" in screen
 
 
 def test_ordinary_oddities_neither_break_the_split_nor_hide_harm(runs, cli, jsonl):
@@ -224,6 +233,8 @@ def test_a_run_that_is_finished_by_hand_decides_without_a_server(runs, llm, cli)
 def test_a_trial_is_released_only_if_it_is_better(runs, serve, cli):
     runs(broken=range(30))
     assert cli("release", "start", "r", "old", "new", "--json", code=1).json["state"] == "blocked"
+    assert "ragvet release trial r --reason" in cli("release", "status", "r").out
+    assert "The release 'r' rests on this run" in cli("delete", "old", code=2).err
     server = serve()
     assert assigned(server) == {"control"}
     cli("release", "trial", "r", "--reason", "The eval set is out of date.")
@@ -237,7 +248,7 @@ def test_a_trial_is_released_only_if_it_is_better(runs, serve, cli):
 
 def test_no_trial_follows_a_failed_must_pass_case(runs, cli):
     runs(broken=[99])
-    cli("release", "start", "r", "old", "new", code=1)
+    assert "trial" not in cli("release", "start", "r", "old", "new", code=1).out
     assert "must-pass case failed" in cli("release", "trial", "r", "--reason", "Please.", code=2).err
 
 

@@ -50,6 +50,19 @@ def test_a_name_resumes_its_run_or_moves_to_a_new_one(database_url, cli):
     assert ragvet.load_run(first.id).summary.retrieval["mrr"].value == 1
 
 
+def test_deleting_a_run_takes_only_what_no_other_run_uses(database_url, llm, cli):
+    case = {"id": 1, "question": "Colour?", "contexts": ["It is blue."], "answer": "It is blue."}
+    ragvet.evaluate([case], name="kept")
+    before = count_findings(database_url)
+    doomed = ragvet.evaluate([case, case | {"id": 2, "answer": "It is red."}], name="doomed")
+    ragvet.add_labels(doomed, [{"id": 1, "faithful": False}], random=True)
+    cli("delete", "doomed")
+    assert ([run["name"] for run in cli("runs", "--json").json], count_findings(database_url)) == (["kept"], before)
+    kept = ragvet.load_run("kept")
+    assert (kept.case(1).claims[0][1], kept.cases["label_faithful"][0]) == ("supported", False)
+    assert "no run 'doomed'" in cli("delete", "doomed", code=2).err
+
+
 def test_processes_may_start_together_on_an_empty_database(database_url, cli, jsonl):
     command = [sys.executable, "-m", "ragvet", "eval", jsonl(RETRIEVAL), "--name", "same"]
     processes = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(3)]

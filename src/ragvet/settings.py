@@ -1,6 +1,7 @@
 """Settings, from RAGVET_* variables and then ragvet.toml in the working directory. Flags override both."""
 
 import os
+import re
 import tomllib
 from itertools import pairwise
 from pathlib import Path
@@ -32,6 +33,13 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Hours = Annotated[float, Field(ge=0, le=100_000)]
 Guarded = Literal["satisfaction", "follow_up", "rephrase", "negative_feedback", "handoff", "quality", "error"]
 Names = Annotated[list[str], BeforeValidator(lambda v: [s.strip() for s in v.split(",")] if isinstance(v, str) else v)]
+
+
+def check_name(name: str) -> str:
+    """For an experiment, variant, metric or token."""
+    if not re.fullmatch(NAME, name):
+        raise InputError(f"'{name[:50]}' cannot be a name. Use up to 100 letters, digits, -, _ and dots.")
+    return name
 
 
 class Section(BaseModel):

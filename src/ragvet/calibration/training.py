@@ -5,7 +5,7 @@ from pydantic import TypeAdapter
 
 from ragvet.calibration.calibrator import DIMENSIONS, Calibrator, Examples, fit_dimension
 from ragvet.calibration.consensus import Consensus
-from ragvet.store import labels as store
+from ragvet.store import calibration as store
 from ragvet.store.database import Database
 
 _CALIBRATOR = TypeAdapter(Calibrator)

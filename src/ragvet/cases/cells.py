@@ -4,12 +4,13 @@ import ast
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from pydantic_core import from_json, to_json
 
 from ragvet.cases.case import Passage, Turn
+from ragvet.errors import InputError
 
 _YES = {"true", "t", "yes", "y", "1", "o", "예", "네", "참", "가능"}
 _YES |= {"ok", "pass", "yep", "v", "✓", "✔", "○", "⭕", "ㅇ", "ㅇㅇ", "응", "맞음", "맞다", "맞아요", "그렇다", "통과"}
@@ -21,6 +22,19 @@ _STRING = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 # NumPy prints arrays without commas, which Python would read as one joined string, and wraps its scalars.
 _NUMPY = re.compile(rf"(?:np\.\w+\()?({_STRING}|-?\d[\d.]*|\}})(\)(?=[,:\]}}]))?(\s+(?=['\"\d{{]))?", re.DOTALL)
 _OPENS_LIST = re.compile(r"""\[\s*(?:['"]|\{|np\.|\]$)|\(['"].*,.*\)$|\{\s*(?:['"]|\d+:)""", re.DOTALL)
+
+
+def read(reader: Callable[[Any], Any], value: Any, place: str, column: str) -> Any:
+    """What the reader makes of a cell, or an error that says where the cell is."""
+    try:
+        return reader(value)
+    except ValueError as problem:
+        raise InputError(f"{place}, column '{column}': {problem}") from problem
+
+
+def read_filled(reader: Callable[[Any], Any], value: Any, place: str, column: str) -> Any:
+    """The same, but None for a cell that is empty or says so."""
+    return None if is_nothing(value) else read(reader, value, place, column)
 
 
 def native(value: Any) -> Any:

@@ -43,7 +43,12 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-_FIELDS = {plain_name(name): field for field, names in ALIASES.items() for name in (field, *names.split())}
+def by_plain_name(aliases: Mapping[str, str]) -> dict[str, str]:
+    """Each field, under the plain form of its own name and of each of its others."""
+    return {plain_name(name): field for field, names in aliases.items() for name in (field, *names.split())}
+
+
+_FIELDS = by_plain_name(ALIASES)
 
 
 class Columns:

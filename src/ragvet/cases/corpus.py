@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ragvet.cases import cells
 from ragvet.cases.case import Case, Passage
-from ragvet.cases.columns import plain_name
+from ragvet.cases.columns import by_plain_name, plain_name
 from ragvet.cases.tables import read_table
 from ragvet.errors import InputError
 
@@ -14,7 +14,7 @@ _NAMES = {
     "text": "text content contents pagecontent chunk passage 본문 내용 텍스트",
     "doc_id": "docid documentid source 문서id",
 }
-_KNOWN = {name for names in _NAMES.values() for name in names.split()}
+_KNOWN = by_plain_name(_NAMES)
 
 
 @dataclass(frozen=True, slots=True)

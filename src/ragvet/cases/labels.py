@@ -6,7 +6,7 @@ from typing import Any
 
 from ragvet.cases import cells
 from ragvet.cases.case import Case
-from ragvet.cases.columns import plain_name
+from ragvet.cases.columns import by_plain_name, plain_name
 from ragvet.cases.tables import read_table
 from ragvet.errors import InputError
 
@@ -23,7 +23,7 @@ _NAMES = {
     "evidence": "evidence 근거",
     "answerable": "answerable 답변가능",
 }
-_FIELDS = {name: field for field, names in _NAMES.items() for name in names.split()}
+_FIELDS = by_plain_name(_NAMES)
 _SUPPLIED = {"reference": cells.reference, "evidence": cells.texts, "answerable": cells.flag}
 _READERS = dict.fromkeys(("id", "key", "labeller"), cells.identifier) | dict.fromkeys(VERDICTS, cells.flag) | _SUPPLIED
 _UNSURE = {"?", "skip", "unsure", "모름", "보류", "해당없음", "해당 없음"}
@@ -53,10 +53,7 @@ def read_labels(source: object, contents: Mapping[str, str], labeller: str) -> t
         for column, value in row.items():
             name = _FIELDS.get(plain_name(str(column)))
             if name and not cells.is_nothing(value) and str(value).strip().casefold() not in _UNSURE:
-                try:
-                    values[name] = _READERS[name](value)
-                except ValueError as error:
-                    raise InputError(f"{place}, column '{column}': {error}") from error
+                values[name] = cells.read(_READERS[name], value, place, column)
         case_id = values.get("id", "")
         # The key survives what spreadsheets do to ids, and shows that the run still holds what the person saw.
         if key := values.get("key"):

@@ -94,10 +94,7 @@ def read_row(row: dict[str, Any], columns: Columns, place: str) -> dict[str, Any
     for field, column in matched.items():
         value = row[column]
         if not (value is None if field in _FREE_TEXT else cells.is_nothing(value)):
-            try:
-                fields[field] = _READERS[field](value)
-            except ValueError as error:
-                raise InputError(f"{place}, column '{column}': {error}") from error
+            fields[field] = cells.read(_READERS[field], value, place, column)
     if not fields.get("question"):
         raise InputError(f"{place}, column '{matched['question']}': it is empty. Fill it in or delete the row.")
 

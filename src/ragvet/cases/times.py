@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+HOUR, DAY = 3600, 86_400
 _KOREAN = re.compile(r"(\d{4})[.년]\s*(\d\d?)[.월]\s*(\d\d?)[.일]?\s*(?:\(.\)\s*)?(오전|오후)?\s*(.*)")
 _COMPACT = re.compile(r"20\d\d[01]\d[0-3]\d(\d{4}|\d{6})?")
 _EXCEL = datetime(1899, 12, 30, tzinfo=UTC)
@@ -58,4 +59,4 @@ def _from_text(text: str) -> datetime:
 def _zone(name: str | None, offset: int | None) -> int:
     if offset is None and name not in (None, "KST"):
         raise ValueError("a zone's initials may mean several zones")
-    return offset if offset is not None else 9 * 3600 * (name == "KST")
+    return offset if offset is not None else 9 * HOUR * (name == "KST")

@@ -9,6 +9,7 @@ import sys
 import click
 
 from ragvet.cli import (
+    alerts,
     comparing,
     datasets,
     doctor,
@@ -18,6 +19,7 @@ from ragvet.cli import (
     reading,
     releases,
     serving,
+    tokens,
     traffic,
 )
 from ragvet.cli.output import say
@@ -26,7 +28,7 @@ from ragvet.errors import RagvetError
 _COMMANDS = [
     *(evaluating.evaluate, evaluating.retrieval, reading.runs, reading.show, reading.export, reading.delete),
     *(comparing.compare, comparing.gate, labelling.labels, labelling.audit, datasets.dataset, doctor.doctor),
-    *(serving.serve, serving.token, traffic.traffic, experiments.experiment, releases.release, releases.alerts),
+    *(serving.serve, tokens.token, traffic.traffic, experiments.experiment, releases.release, alerts.alerts),
 ]
 
 

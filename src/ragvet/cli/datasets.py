@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ragvet.cli import options
-from ragvet.cli.output import configured, open_store, present, print_json, print_rows, say, timestamp
+from ragvet.cli.output import configured, present, print_json, print_rows, say, timestamp
 
 if TYPE_CHECKING:
     from ragvet.store.datasets import Version
@@ -31,7 +31,7 @@ def add(name: str, file: Path, columns: dict[str, str], as_json: bool) -> None:
     from ragvet.settings import load_settings
 
     cases, notes = read_cases(file, load_settings().columns | columns)
-    with open_store() as database:
+    with configured() as (database, _):
         _announce(add_version(database, name, list(cases), f"from {file.name}"), notes, as_json)
 
 
@@ -41,7 +41,7 @@ def list_sets(as_json: bool) -> None:
     """List every version of every set."""
     from ragvet.store.datasets import list_versions
 
-    with open_store() as database:
+    with configured() as (database, _):
         rows = [_row(version) for version in list_versions(database)]
     print_rows(rows, as_json, "No eval sets yet. Add one with: ragvet dataset add NAME FILE")
 
@@ -55,7 +55,7 @@ def diff(old: str, new: str, as_json: bool) -> None:
     from ragvet.datasets.versions import difference, find_version
     from ragvet.store.datasets import load_version
 
-    with open_store() as database:
+    with configured() as (database, _):
         before, after = (load_version(database, find_version(database, reference)) for reference in (old, new))
     found, asked = difference(before, after), {case.id: shorten(case.question, 80) for case in (*before, *after)}
     if as_json:
@@ -77,7 +77,7 @@ def export(version: str, file: Path) -> None:
     from ragvet.report.files import write_cases
     from ragvet.store.datasets import load_version
 
-    with open_store() as database:
+    with configured() as (database, _):
         write_cases(load_version(database, find_version(database, version)), file)
 
 
@@ -88,7 +88,7 @@ def delete(version: str) -> None:
     from ragvet.datasets.versions import find_version
     from ragvet.store.datasets import delete_version
 
-    with open_store() as database:
+    with configured() as (database, _):
         found = find_version(database, version)
         if "@" not in version:
             raise click.UsageError(f"name the version to delete, such as {found}.")
@@ -107,7 +107,7 @@ def anchor(version: str, corpus: Path, as_json: bool) -> None:
     from ragvet.datasets.versions import add_version, find_version
     from ragvet.store.datasets import load_version
 
-    with open_store() as database:
+    with configured() as (database, _):
         old = find_version(database, version)
         cases, left = anchor(load_version(database, old), read_corpus(corpus))
         notes = [f"{len(left):,} cases keep their ids, which name no chunk here: {', '.join(left[:10])}"] * bool(left)

@@ -118,7 +118,7 @@ def export(name: str, file: Path) -> None:
 @options.as_json
 def analyze(file: Path, control: str | None, shares: dict[str, float], as_json: bool) -> None:
     """Analyse a file with a row for each interaction or user, and a column named variant."""
-    from ragvet.online.exports import analyze_file
+    from ragvet.online.experiment_files import analyze_file
     from ragvet.settings import load_settings
 
     present(analyze_file(file, control, shares, load_settings().live.follow_up_seconds), as_json)

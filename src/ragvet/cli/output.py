@@ -18,19 +18,14 @@ if TYPE_CHECKING:
     from ragvet.store.database import Database
 
 
-def open_store() -> "Database":
-    from ragvet.settings import load_settings
-    from ragvet.store.database import Database
-
-    return Database(load_settings().db)
-
-
 @contextmanager
 def configured() -> Iterator[tuple["Database", "Settings"]]:
     from ragvet.settings import load_settings
+    from ragvet.store.database import Database
 
-    with open_store() as database:
-        yield database, load_settings()
+    settings = load_settings()
+    with Database(settings.db) as database:
+        yield database, settings
 
 
 def timestamp(seconds: float) -> str:

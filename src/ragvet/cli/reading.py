@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from ragvet.cli import options
-from ragvet.cli.output import open_store, present, print_json, print_rows, print_run, say, timestamp
+from ragvet.cli.output import configured, present, print_json, print_rows, print_run, say, timestamp
 
 
 @click.command()
@@ -14,7 +14,7 @@ def runs(as_json: bool) -> None:
     """List the stored runs, newest first."""
     from ragvet.store.runs import list_runs
 
-    with open_store() as database:
+    with configured() as (database, _):
         rows = [
             {
                 "name": run.name,
@@ -77,6 +77,6 @@ def delete(run: str) -> None:
     """Delete a run, and the findings that no other run uses. Labels are kept."""
     from ragvet.online.privacy import discard_run
 
-    with open_store() as database:
+    with configured() as (database, _):
         discard_run(database, run)
     say(f"Deleted {run}.")

@@ -173,31 +173,3 @@ _add_action("halt", "Give everyone control at once. This also rolls a released o
 _add_action("promote", "Give everyone the candidate now, without waiting for the evidence.")
 _add_action("resume", "Start a halted release again from its first stage, as a new experiment.")
 _add_action("trial", "Try a candidate that failed the gate. It is released only if it proves better online.")
-
-
-@click.command()
-@click.option("--test", is_flag=True, help="Raise a test alert first.")
-@options.as_json
-def alerts(test: bool, as_json: bool) -> None:
-    """Send the alerts that are due, as a running server does, and list the latest."""
-    from ragvet.release.alerts import deliver, find_receivers, list_alerts, raise_alert
-
-    with configured() as (database, _):
-        receivers = find_receivers()
-        if test:
-            raise_alert(database, time.time(), "test", "This is a test of ragvet's alerts.", [], {})
-        for receiver in receivers:
-            while deliver(database, receiver):
-                pass
-        found = list_alerts(database)
-    rows = [
-        {
-            "time": timestamp(a["time"]),
-            "alert": a["data"]["summary"],
-            "delivery": ", ".join(map(" ".join, a["delivery"].items())),
-        }
-        for a in found
-    ]
-    print_rows(found if as_json else rows, as_json, "No alerts.")
-    if not receivers:
-        say("No receiver is set. See RAGVET_WEBHOOK_URL and RAGVET_SLACK_URL in docs/releases.md.", stderr=True)

@@ -1,12 +1,9 @@
-"""The commands for the server and its tokens."""
+"""The command that runs the server."""
 
 import os
 from contextlib import suppress
 
 import click
-
-from ragvet.cli import options
-from ragvet.cli.output import open_store, print_json, print_rows, say, timestamp
 
 
 @click.command()
@@ -20,54 +17,3 @@ def serve(port: int, host: str) -> None:
     with suppress(KeyboardInterrupt):
         app.serve(load_settings(), host, port)
     os._exit(0)  # Everything is committed, and a plain exit would wait for the judge's current batch.
-
-
-@click.group()
-def token() -> None:
-    """Make and revoke the server's tokens. Once one has been made, every call and page needs one."""
-
-
-@token.command()
-@click.argument("name")
-@click.option("--role", type=click.Choice(["ingest", "review", "admin"]), required=True)
-@options.as_json
-def create(name: str, role: str, as_json: bool) -> None:
-    """Print a new token. Only its hash is stored, so it cannot be shown again."""
-    from ragvet.store.tokens import create_token
-
-    with open_store() as database:
-        secret = create_token(database, name, role)
-    if as_json:
-        print_json({"name": name, "role": role, "token": secret})
-    else:
-        say(secret)
-
-
-@token.command("list")
-@options.as_json
-def list_all(as_json: bool) -> None:
-    """List the tokens."""
-    from ragvet.store.tokens import list_tokens
-
-    with open_store() as database:
-        rows = [
-            {
-                "name": t.name,
-                "role": t.role,
-                "created": timestamp(t.created),
-                "revoked": t.revoked and timestamp(t.revoked),
-            }
-            for t in list_tokens(database)
-        ]
-    print_rows(rows, as_json, "No tokens, so the server answers only on this machine.")
-
-
-@token.command()
-@click.argument("name")
-def revoke(name: str) -> None:
-    """Revoke a token, and sign out whoever used it."""
-    from ragvet.store.tokens import revoke_token
-
-    with open_store() as database:
-        revoke_token(database, name)
-    say(f"Revoked {name}.")

@@ -42,7 +42,7 @@ def add_version(database: Database, name: str, cases: Sequence[Case], note: str)
 def add_case(database: Database, name: str, case: Case, note: str) -> Version:
     """The set's next version, with one more case, unless it has that question already. The set may be new."""
     with database.transaction(exclusive=True):
-        versions = [version for version in list_versions(database) if version.name == name]
+        versions = list_versions(database, name)
         cases = load_version(database, versions[-1]) if versions else []
         if any((old.question, old.history) == (case.question, case.history) for old in cases):
             return versions[-1]

@@ -7,11 +7,12 @@ from ragvet.calibration.calibrator import DIMENSIONS, Examples, majority
 from ragvet.calibration.training import gather_examples
 from ragvet.cases.labels import VERDICTS
 from ragvet.errors import InputError
-from ragvet.evaluation.results import Results, recalibrate
+from ragvet.evaluation.recalibration import recalibrate
+from ragvet.evaluation.results import Results
 from ragvet.evaluation.run import Run, RunLike, load_run
 from ragvet.report.audit import Audit, JudgeAudit
 from ragvet.stats.estimates import Estimate, Floats, Mask
-from ragvet.store.labels import load_preferences
+from ragvet.store.calibration import load_preferences
 
 _FALSE_ALARMS = 0.05
 _ENOUGH_DRAWN = 30

@@ -10,7 +10,7 @@ from ragvet.cases.spool import Spool
 from ragvet.errors import JudgeDownError
 from ragvet.evaluation.looping import run_async
 from ragvet.evaluation.plan import Function, Plan, Request, make_plan, plan_again
-from ragvet.evaluation.results import inherit_draws, recalibrate
+from ragvet.evaluation.recalibration import inherit_draws, recalibrate
 from ragvet.evaluation.rows import any_cites
 from ragvet.evaluation.run import Run
 from ragvet.evaluation.stages import Scorer, collect_answers
@@ -18,7 +18,8 @@ from ragvet.generation.custom import Metric
 from ragvet.report.progress import forewarn, progress_bar
 from ragvet.settings import Settings, load_settings
 from ragvet.store.database import Database
-from ragvet.store.runs import begin_run, finish_run, id_of_run, save_cases
+from ragvet.store.run_cases import save_cases
+from ragvet.store.runs import begin_run, finish_run, id_of_run
 
 
 def evaluate(

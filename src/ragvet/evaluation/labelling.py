@@ -14,7 +14,8 @@ from ragvet.calibration.review import LABELS_BEFORE_TARGETING, Round, usefulness
 from ragvet.cases.case import Case, default_id
 from ragvet.cases.labels import Label, read_labels
 from ragvet.errors import InputError
-from ragvet.evaluation.results import Results, recalibrate, save_round
+from ragvet.evaluation.recalibration import recalibrate, save_round
+from ragvet.evaluation.results import Results
 from ragvet.evaluation.rows import ERASED
 from ragvet.evaluation.run import Run, RunLike, load_run
 from ragvet.hashing import digest
@@ -24,7 +25,7 @@ from ragvet.stats.estimates import Floats, Groups, Mask
 from ragvet.stats.sampling import draw
 from ragvet.store.labels import load_labels, save_labels
 from ragvet.store.marks import read_mark
-from ragvet.store.runs import load_case
+from ragvet.store.run_cases import load_case
 
 FREQUENT = "frequent"
 """The mark that gives, by run and case, how many failing questions in traffic are like that case's."""

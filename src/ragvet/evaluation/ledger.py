@@ -15,7 +15,7 @@ from ragvet.judges.questions import F, Judge, Question
 from ragvet.models.usage import Call
 from ragvet.store.database import Database
 from ragvet.store.findings import Found, load_findings, private_prefix, save_findings
-from ragvet.store.runs import Trail
+from ragvet.store.run_cases import Trail
 
 
 class Ledger:

@@ -20,8 +20,8 @@ from ragvet.report.comparison import Preference
 from ragvet.report.progress import progress_bar
 from ragvet.settings import Settings
 from ragvet.stats.estimates import estimate_mean
-from ragvet.store.labels import save_preferences
-from ragvet.store.runs import load_cases
+from ragvet.store.calibration import save_preferences
+from ragvet.store.run_cases import load_cases
 
 Picks = tuple[str, str] | None
 # A judge's pick counts only if it survives swapping the answers. Anything else is a tie.

@@ -32,7 +32,8 @@ from ragvet.settings import FILE, Settings
 from ragvet.store.database import Database
 from ragvet.store.datasets import load_version
 from ragvet.store.labels import load_labels
-from ragvet.store.runs import About, find_run, load_cases
+from ragvet.store.run_cases import load_cases
+from ragvet.store.runs import About, find_run
 
 Function = str | Callable[..., Any]
 

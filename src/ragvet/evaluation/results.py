@@ -12,14 +12,14 @@ from ragvet.calibration.calibrator import DIMENSIONS, Calibrator
 from ragvet.calibration.consensus import Consensus
 from ragvet.calibration.panel import TIES, Panel
 from ragvet.calibration.review import Round, certify
-from ragvet.calibration.training import current_calibrator, refit
+from ragvet.calibration.training import current_calibrator
 from ragvet.cases.labels import VERDICTS
 from ragvet.diagnosis.causes import with_causes
 from ragvet.evaluation.rows import OPINION
 from ragvet.stats.corrected import Corrected, correct_rate
 from ragvet.stats.estimates import Floats, Groups, Mask
-from ragvet.store import labels as store
 from ragvet.store.database import Database
+from ragvet.store.labels import load_draws, load_labels
 from ragvet.store.runs import RunRecord, find_record, find_run
 
 # Fewer labels than this would replace a precise guess with a vague one.
@@ -124,53 +124,12 @@ class Results:
 def load_results(database: Database, name_or_id: str, earlier: Results | None = None) -> Results:
     """`earlier` results of the same run, whose table has not been written since, spare reading it again."""
     record, stored = (find_record(database, name_or_id), earlier.stored) if earlier else find_run(database, name_or_id)
-    rounds = [Round(**np.load(io.BytesIO(body))) for body in store.load_draws(database, record.id)]
+    rounds = [Round(**np.load(io.BytesIO(body))) for body in load_draws(database, record.id)]
     # A run of traffic grows, and its newer cases had no chance in earlier draws.
     rounds = [replace(one, chances=np.pad(one.chances, (0, stored.height - len(one.chances)))) for one in rounds]
     calibrator = current_calibrator(database, record.about.fingerprint)
-    results = Results(record, stored, calibrator, Consensus(store.load_labels(database)), rounds)
+    results = Results(record, stored, calibrator, Consensus(load_labels(database)), rounds)
     vars(results).update(
         {name: vars(earlier)[name] for name in ("panel", "groups") if earlier and name in vars(earlier)}
     )
     return results
-
-
-def save_round(database: Database, results: Results, new: Round) -> None:
-    body = io.BytesIO()
-    np.savez_compressed(body, drawn=new.drawn, known=new.known, chances=new.chances)
-    store.save_draw(database, results.record.id, len(results.rounds), body.getvalue())
-
-
-def inherit_draws(database: Database, old_id: str, new_id: str) -> None:
-    """A run that replaces one with the very same exchanges, say after a reference was added, keeps its draws."""
-    bodies = store.load_draws(database, old_id) if old_id != new_id else []
-    if bodies and find_run(database, old_id)[1]["content"].equals(find_run(database, new_id)[1]["content"]):
-        for number, body in enumerate(bodies):
-            store.save_draw(database, new_id, number, body)
-
-
-def recalibrate(database: Database, run_id: str, earlier: Results | None = None) -> Results:
-    """Add the run's labelled cases to what its judges' calibrator learns from, and refit it."""
-    results = load_results(database, run_id, earlier)
-    fingerprint, contents = results.record.about.fingerprint, results.stored["content"]
-    labelled = np.flatnonzero(np.any([~np.isnan(results.people[name]) for name in DIMENSIONS], axis=0))
-    if not len(labelled) or not results.record.about.judges:
-        return results
-    has_label = np.full(len(contents), np.nan)
-    has_label[labelled] = 1
-    usable, chances, _ = certify(results.rounds, has_label, np.ones(len(contents), bool))
-    # Drawn labels count in inverse proportion to their chance. Hand-picked ones count as one typical label.
-    weights = np.ones(len(contents))
-    if (drawn := ~np.isnan(usable) & (chances < 1)).any():
-        weights[drawn] = 1 / chances[drawn] / (1 / chances[drawn]).mean()
-    votes = {name: results.panel.votes(f"p_{name}") for name in DIMENSIONS}
-    # Cases with the same content share their label, which is one example.
-    labelled = labelled[contents.gather(labelled).is_last_distinct().to_numpy()]
-    said = {
-        contents[at]: {"group": results.stored["group"][at], "weight": float(weights[at])}
-        | {name: votes[name][at].tolist() for name in DIMENSIONS}
-        for at in labelled.tolist()
-    }
-    store.save_votes(database, fingerprint, run_id, said)
-    calibrator = refit(database, fingerprint, results.consensus)
-    return Results(results.record, results.stored, calibrator, results.consensus, results.rounds)

@@ -24,7 +24,8 @@ from ragvet.store.exchange import export_run, import_run
 from ragvet.store.experiments import running_on
 from ragvet.store.findings import load_calls, load_findings, load_usage
 from ragvet.store.marks import read_mark
-from ragvet.store.runs import RunRecord, id_of_run, load_case
+from ragvet.store.run_cases import load_case
+from ragvet.store.runs import RunRecord, id_of_run
 
 _TRAILING = (
     *(f"p_{name}" for name in DIMENSIONS),
@@ -126,7 +127,7 @@ class Run:
         about = self.results.record.about
         with self.database as database:
             name = (about.dataset or "").rpartition("@")[0]
-            versions = [version for version in list_versions(database) if version.name == name]
+            versions = list_versions(database, name)
             running = [one.name for one in running_on(database, about.dataset_hash)]
             overruled = read_mark(database, stale_key(self.results.record))
         notes = [overruled.body] if overruled else []

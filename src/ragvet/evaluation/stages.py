@@ -26,7 +26,7 @@ from ragvet.retrieval.labels import LabelCheck, rank_labels
 from ragvet.retrieval.search import Index
 from ragvet.store.database import Database
 from ragvet.store.findings import Found, load_findings, save_findings
-from ragvet.store.runs import Trail, Trails, case_from_json, case_to_json
+from ragvet.store.run_cases import Trail, Trails, case_from_json, case_to_json
 
 Judged = dict[str, list[tuple[Findings, Trail]]]
 """For each judge, its findings on each case."""

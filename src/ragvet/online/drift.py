@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from ragvet.cases.case import Case
+from ragvet.cases.times import DAY
 from ragvet.datasets.versions import find_version
 from ragvet.errors import InputError
 from ragvet.models.local import LocalModels
 from ragvet.online.coverage import USUALLY_OUTSIDE, find_gaps
-from ragvet.online.signals import DAY
 from ragvet.online.topics import subject_of
 from ragvet.report.live import Drift, Topic
 from ragvet.settings import Settings

@@ -1,13 +1,12 @@
 """Reading interactions and feedback as applications and log files write them."""
 
-import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
 from ragvet.cases import cells
 from ragvet.cases.case import Case, Passage, Turn
-from ragvet.cases.columns import Columns, plain_name
+from ragvet.cases.columns import Columns, by_plain_name, plain_name
 from ragvet.cases.read import read_row
 from ragvet.cases.times import moment
 from ragvet.errors import InputError
@@ -15,9 +14,9 @@ from ragvet.hashing import short_hash
 from ragvet.online.masking import Masker
 from ragvet.online.rephrasing import word_bits
 from ragvet.online.signals import SIGNALS
-from ragvet.settings import NAME
+from ragvet.settings import check_name
 from ragvet.store.experiments import Experiment
-from ragvet.store.runs import case_to_json
+from ragvet.store.run_cases import case_to_json
 from ragvet.store.traffic import Feedback, Interaction
 
 MAX_ID = 500
@@ -31,13 +30,11 @@ _ALIASES = {
     "handoff": "handover 상담원연결",
     "interaction_id": "interactionid",
 }
-_FIELDS = {name: field for field, names in _ALIASES.items() for name in (field, *names.split())}
+_FIELDS = by_plain_name(_ALIASES)
 
 
 def name(value: Any) -> str:
-    if not re.fullmatch(NAME, written := cells.identifier(value)):
-        raise ValueError(f"'{written[:50]}' cannot be a name. Use up to 100 letters, digits, -, _ and dots.")
-    return written
+    return check_name(cells.identifier(value))
 
 
 def number(value: Any) -> float:
@@ -61,13 +58,6 @@ def field_of(column: str) -> str | None:
     return _FIELDS.get(plain_name(column))
 
 
-def read_cell(reader: Callable[[Any], Any], value: Any, place: str, column: str) -> Any:
-    try:
-        return None if cells.is_nothing(value) else reader(value)
-    except ValueError as error:
-        raise InputError(f"{place}, column '{column}': {error}") from error
-
-
 class EventReader:
     """Reads one batch of events, all received `now`."""
 
@@ -81,7 +71,7 @@ class EventReader:
         own, rest = dict[str, Any](), dict[str, Any]()
         for column, value in row.items():
             if (field := field_of(column)) and own.get(field) is None:
-                own[field] = read_cell(READERS[field], value, place, column)
+                own[field] = cells.read_filled(READERS[field], value, place, column)
             elif field not in ("user_id", "session_id"):
                 rest[column] = value
         fields = read_row(rest, self._columns, place)
@@ -115,7 +105,9 @@ class EventReader:
 
     def feedback(self, row: Mapping[str, Any], place: str) -> list[Feedback]:
         said = {
-            column: read_cell(_FEEDBACK[column], row[column], place, column) for column in row if column in _FEEDBACK
+            column: cells.read_filled(_FEEDBACK[column], row[column], place, column)
+            for column in row
+            if column in _FEEDBACK
         }
         metric = said.get("metric")
         if metric in SIGNALS or metric == "thumbs" or (metric or "").endswith("_per_user"):

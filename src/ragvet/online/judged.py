@@ -8,11 +8,11 @@ import polars as pl
 
 from ragvet.calibration.calibrator import Calibrator
 from ragvet.cases.labels import VERDICTS
+from ragvet.cases.times import DAY, HOUR
 from ragvet.diagnosis import judged_retrieval
 from ragvet.diagnosis.causes import FAULTLESS
 from ragvet.evaluation.recent import recent_run
 from ragvet.generation import metrics
-from ragvet.online.signals import DAY
 from ragvet.store.database import Database
 from ragvet.store.runs import RunRecord, list_runs
 
@@ -78,7 +78,7 @@ def weigh(table: pl.DataFrame, traffic: pl.DataFrame) -> pl.DataFrame:
     traffic = traffic.with_columns(
         judged=pl.col("seq").is_in(table["live_seq"].implode()), down=pl.col("thumbs").eq_missing(0)
     )
-    for span in (3600, DAY):
+    for span in (HOUR, DAY):
         period = pl.col("time") // span
         judged = pl.col("judged").sum().over(period, "down")
         weighed = traffic.with_columns(live_weight=pl.len().over(period, "down") / judged, whole=judged > 0)

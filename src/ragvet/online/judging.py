@@ -1,6 +1,5 @@
 """Judging a sample of live traffic, and all that was thumbed down, within a budget."""
 
-import asyncio
 import itertools
 import random
 import time
@@ -9,43 +8,28 @@ from collections.abc import Sequence
 import polars as pl
 
 from ragvet.cases.case import Case
-from ragvet.cases.citations import read_answer
+from ragvet.cases.times import DAY
 from ragvet.errors import JudgeDownError, RagvetError
 from ragvet.evaluation.looping import run_async
 from ragvet.evaluation.plan import Plan, standing_plan
 from ragvet.evaluation.rows import any_cites
 from ragvet.evaluation.stages import Scorer
 from ragvet.hashing import digest
-from ragvet.judges.questions import GroundingQuestion
-from ragvet.models.budget import Budget
+from ragvet.online.allowance import budget_left, settle
 from ragvet.online.judged import TRAFFIC, read_judged, run_name, traffic_runs, weigh, with_live
 from ragvet.online.privacy import drop_unused_findings
-from ragvet.online.signals import DAY, with_feedback
+from ragvet.online.signals import with_feedback
 from ragvet.report.progress import Advance, progress_bar, unseen
 from ragvet.settings import Settings
-from ragvet.store.checks import Check, begin_check, end_check, load_checks
+from ragvet.store.checks import begin_check
 from ragvet.store.database import Database
-from ragvet.store.marks import read_mark, write_mark
-from ragvet.store.runs import Trails, begin_run, find_record, find_run, finish_run, save_cases
+from ragvet.store.run_cases import Trails, save_cases
+from ragvet.store.runs import begin_run, find_record, find_run, finish_run
 from ragvet.store.traffic import load_interactions, read_traffic
 
 AT_ONCE = 20
-_PACE_SECONDS = 600
 # A trace's last spans arrive a moment after its first.
 SETTLE_SECONDS = 1
-_OUT_OF_MONEY = "out of money"
-
-
-def allowance(database: Database, settings: Settings) -> int:
-    """How many cases may be judged now. The hour's number is spread out, so that all of the hour is sampled."""
-    now, most = time.time(), settings.live.per_hour
-    if _is_out_of_money(database):
-        return 0
-    done = [
-        (check.started, check.judged if check.failure else check.cases) for check in load_checks(database, now - 3600)
-    ]
-    lately = sum(count for started, count in done if started > now - _PACE_SECONDS)
-    return max(min(most - sum(count for _, count in done), max(most * _PACE_SECONDS // 3600, 10) - lately), 0)
 
 
 def judge_traffic(database: Database, settings: Settings, most: int, advance: Advance = unseen) -> int:
@@ -61,7 +45,7 @@ def judge_traffic(database: Database, settings: Settings, most: int, advance: Ad
     if chosen.is_empty():
         return 0
 
-    check, budget = begin_check(database, chosen.height), _budget(database, settings)
+    check, budget = begin_check(database, chosen.height), budget_left(database, settings)
     judged, failure = 0, None
     try:
         for day in chosen.with_columns(day=pl.col("time") // DAY).partition_by("day"):
@@ -71,7 +55,7 @@ def judge_traffic(database: Database, settings: Settings, most: int, advance: Ad
                 break
     except RagvetError as error:
         failure = str(error)
-    _end(database, check, judged, budget, failure)
+    settle(database, check, judged, budget, failure)
     if failure:
         raise JudgeDownError(failure)
     return chosen.height
@@ -83,26 +67,6 @@ def judge_sample(database: Database, settings: Settings, count: int) -> None:
     with progress_bar("Judging", count * len(settings.judge)) as advance:
         while count and (done := judge_traffic(database, settings, min(count, 5 * AT_ONCE), advance)):
             count -= done
-
-
-def probe_judge(database: Database, settings: Settings) -> None:
-    """Put one small question to the judges, past the store, and record whether at least half of them answer."""
-    if _is_out_of_money(database):
-        return
-    check, budget = begin_check(database, 0), _budget(database, settings)
-    passage = "The shop opens at 9."
-    question = GroundingQuestion("When does it open?", (), (passage,), None, read_answer("It opens at 9 am.", ()))
-
-    async def ask_all() -> list[object]:
-        return list(await asyncio.gather(*(judge.ask(question, []) for judge in judges), return_exceptions=True))
-
-    try:
-        judges = standing_plan(TRAFFIC, settings, budget).judges
-        errors = [str(reply) for reply in run_async(ask_all, judges) if isinstance(reply, Exception)]
-        failure = errors[0] if 2 * len(errors) > len(judges) else None
-    except RagvetError as error:
-        failure = str(error)
-    _end(database, check, 0, budget, failure)
 
 
 def reweigh(database: Database) -> None:
@@ -123,22 +87,6 @@ def _choose(waiting: pl.DataFrame, most: int) -> pl.DataFrame:
     downs, others = (waiting.filter(kind).bottom_k(most, by="key").sort("key") for kind in (disliked, ~disliked))
     others = others.head(max(most - downs.height, (most + random.randrange(3)) // 3))
     return pl.concat([downs.head(most - others.height), others])
-
-
-def _end(database: Database, check: Check, judged: int, budget: Budget, failure: str | None) -> None:
-    if budget.exhausted:  # That is the user's choice, and no failure of the service.
-        write_mark(database, _OUT_OF_MONEY, None)
-        check, failure = check._replace(cases=judged), None
-    end_check(database, check, judged, budget.spent, failure)
-
-
-def _is_out_of_money(database: Database) -> bool:
-    return bool((spent := read_mark(database, _OUT_OF_MONEY)) and time.time() - spent.time < _PACE_SECONDS)
-
-
-def _budget(database: Database, settings: Settings) -> Budget:
-    spent = sum(check.cost for check in load_checks(database, time.time() - DAY))
-    return Budget(None if settings.budget is None else max(settings.budget - spent, 0))
 
 
 def _traffic_since(database: Database, start: float) -> pl.DataFrame:

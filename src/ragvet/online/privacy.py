@@ -7,29 +7,19 @@ from dataclasses import dataclass
 import polars as pl
 
 from ragvet.cases.case import Case
+from ragvet.cases.times import DAY
 from ragvet.errors import ConflictError
 from ragvet.evaluation.rows import ERASED
 from ragvet.evaluation.stages import reply_key
 from ragvet.hashing import short_hash
 from ragvet.online.judged import NEW_CASES, TRAFFIC, run_name
-from ragvet.online.signals import DAY
 from ragvet.settings import Settings
 from ragvet.store.database import Database
 from ragvet.store.datasets import erase_cases, list_versions, load_version
 from ragvet.store.findings import delete_findings, private_keys
 from ragvet.store.marks import clear_marks
-from ragvet.store.runs import (
-    RunRecord,
-    Trails,
-    delete_run,
-    find_record,
-    find_run,
-    finish_run,
-    list_runs,
-    load_cases,
-    load_trails,
-    save_cases,
-)
+from ragvet.store.run_cases import Trails, load_cases, load_trails, save_cases
+from ragvet.store.runs import RunRecord, delete_run, find_record, find_run, finish_run, list_runs
 from ragvet.store.traffic import Deleted, delete_oldest, delete_spans, delete_user
 
 QUOTING = "quotes:"

@@ -7,11 +7,12 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 
+from ragvet.cases.times import DAY, HOUR
 from ragvet.errors import JudgeDownError
 from ragvet.evaluation.labelling import FREQUENT
 from ragvet.models.local import LocalModels
 from ragvet.online.judged import RATES, SCORES, read_judged
-from ragvet.online.signals import DAY, SIGNALS, recent_signals
+from ragvet.online.signals import SIGNALS, recent_signals
 from ragvet.online.topics import clusters, embed_questions, typical_first
 from ragvet.report.live import BadTopic, Example, LiveReport, Period
 from ragvet.settings import Settings
@@ -33,7 +34,7 @@ def live_report(database: Database, settings: Settings, days: float = DAYS) -> L
     signals = recent_signals(database, settings.live.follow_up_seconds, days)
     everything = read_judged(database, since).filter(pl.col("live_time") >= since)
     judged = everything.rename(lambda name: name.removeprefix("live_"))
-    span = 3600 if (signals.select(pl.col("time").max() - pl.col("time").min()).item() or 0) < 2 * DAY else DAY
+    span = HOUR if (signals.select(pl.col("time").max() - pl.col("time").min()).item() or 0) < 2 * DAY else DAY
     keys = {"period": pl.col("time") // span * span, "arm": pl.concat_str("experiment", "variant", separator=" / ")}
     signals, judged = (frame.with_columns(**keys) for frame in (signals, judged))
 

@@ -26,7 +26,8 @@ from ragvet.settings import Settings
 from ragvet.store.database import Database
 from ragvet.store.datasets import Version, list_versions, load_version
 from ragvet.store.experiments import find_experiment
-from ragvet.store.runs import begin_run, finish_run, save_cases
+from ragvet.store.run_cases import save_cases
+from ragvet.store.runs import begin_run, finish_run
 from ragvet.store.traffic import read_traffic
 
 _FIRST_SIZE = 100
@@ -53,7 +54,7 @@ def refresh_dataset(
     they are not core and no recent question is near them.
     """
     check_name(name)
-    versions = [version for version in list_versions(database) if version.name == name]
+    versions = list_versions(database, name)
     old = load_version(database, versions[-1]) if versions else []
     count = count or (max(len(old) // 5, 10) if old else _FIRST_SIZE)
     unneeded = list[str]()

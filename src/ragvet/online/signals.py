@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import polars as pl
 
+from ragvet.cases.times import DAY
 from ragvet.online.rephrasing import is_rephrased_next
 from ragvet.store.database import Database
 from ragvet.store.traffic import read_feedback, read_traffic, sample_traffic
 
-DAY = 86_400
 MOST_OWN = 20
 
 

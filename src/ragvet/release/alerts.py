@@ -14,6 +14,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
+from ragvet.cases.times import DAY
 from ragvet.errors import InputError
 from ragvet.hashing import digest
 from ragvet.store.alerts import Delivery, add_deliveries, latest_deliveries, save_delivery, take_due
@@ -23,7 +24,7 @@ from ragvet.store.marks import read_mark, write_mark
 CHANNELS = ("webhook", "slack")
 _TIMEOUT = 15
 _PAUSES = (1, 5, 30, 120, 600, 1800, 3600, 7200, 14_400, 28_800, 43_200)
-_TOO_OLD = 86_400
+_TOO_OLD = DAY
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,9 +4,10 @@ import time
 
 import polars as pl
 
+from ragvet.cases.times import DAY, HOUR
 from ragvet.online.analysis import Analysis
 from ragvet.online.judged import with_quality
-from ragvet.online.signals import DAY, SIGNALS, recent_signals
+from ragvet.online.signals import SIGNALS, recent_signals
 from ragvet.release.alerts import raise_alert
 from ragvet.settings import Settings
 from ragvet.store.database import Database
@@ -24,7 +25,7 @@ def watch_traffic(database: Database, settings: Settings) -> None:
         stage=0, early=False
     )
     for hours in _HOURS:
-        period = pl.when(pl.col("time") > now - 3600 * hours).then(pl.lit("now")).otherwise(pl.lit("before"))
+        period = pl.when(pl.col("time") > now - HOUR * hours).then(pl.lit("now")).otherwise(pl.lit("before"))
         analysis = Analysis(rows.with_columns(variant=period), ["before", "now"], [])
         for name in settings.release.guardrails:
             found = analysis.contrast(name)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ragvet.calibration.calibrator import Calibrator
+from ragvet.cases.times import HOUR
 from ragvet.errors import InputError
 from ragvet.evaluation.evaluate import resume
 from ragvet.evaluation.gate import apply_rules
@@ -21,7 +22,7 @@ from ragvet.store.marks import read_mark, write_mark
 from ragvet.store.runs import find_record
 
 _MOST_REASONS = 10
-_LONGEST_PAUSE = 6 * 3600
+_LONGEST_PAUSE = 6 * HOUR
 
 
 def offline_verdict(baseline: Run, candidate: Run, rules: GateSettings, frozen: Mapping[str, Calibrator]) -> Offline:

@@ -16,9 +16,9 @@ from ragvet.release.review import choose_cases
 from ragvet.release.service import service_level
 from ragvet.report.release import Status
 from ragvet.settings import Policy, Settings
+from ragvet.store.calibration import calibrated_fingerprints
 from ragvet.store.database import Database
 from ragvet.store.experiments import load_experiments, save_experiment
-from ragvet.store.labels import calibrated_fingerprints
 from ragvet.store.marks import read_mark
 from ragvet.store.runs import find_record
 

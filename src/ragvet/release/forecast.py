@@ -5,6 +5,7 @@ import time
 
 import polars as pl
 
+from ragvet.cases.times import HOUR
 from ragvet.online.judged import with_quality
 from ragvet.online.signals import recent_signals
 from ragvet.report.release import Forecast
@@ -24,7 +25,7 @@ def forecast(database: Database, settings: Settings, policy: Policy) -> tuple[Fo
     people, level, hourly = rows["user"].n_unique(), 0.7, None
     if people >= _FEWEST_USERS:
         level, first = rows.select(pl.col(policy.primary).mean().clip(0.05, 0.95), pl.col("time").min()).row(0)
-        hourly = people * rows["one_in"][0] / max((time.time() - first) / 3600, 1)
+        hourly = people * rows["one_in"][0] / max((time.time() - first) / HOUR, 1)
 
     error = 2 * math.sqrt(level * (1 - level) / 1000)
     needed = Contrast(0, error, math.inf, error, 1000).size_to_resolve(policy.margin, sides=1)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from ragvet.cases.times import HOUR
 from ragvet.errors import ConflictError
 from ragvet.report.gate import Verdict
 from ragvet.report.release import State
 from ragvet.settings import CAP, Policy
 
-HOUR = 3600
 Action = Literal["halt", "promote", "resume", "trial"]
 
 

@@ -14,7 +14,7 @@ from ragvet.release.machine import Review
 from ragvet.release.records import Release
 from ragvet.report.sheet import write_sheet
 from ragvet.store.database import Database
-from ragvet.store.runs import load_cases
+from ragvet.store.run_cases import load_cases
 
 
 def choose_cases(run: Run, count: int) -> dict[str, bool]:

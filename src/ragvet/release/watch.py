@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from ragvet.calibration.calibrator import Calibrator
 from ragvet.online.analysis import Analysis
-from ragvet.online.experiments import analysis_of
 from ragvet.online.judged import traffic_runs
+from ragvet.online.looks import analysis_of
 from ragvet.release import machine
 from ragvet.release.backfill import backfilled
 from ragvet.release.guardrails import find_harms, worst_case

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ragvet.errors import InputError
+from ragvet.stats.estimates import Floats
 
-Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 NAMES = ("recall", "hit_rate", "precision", "mrr", "ndcg", "map")

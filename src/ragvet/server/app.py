@@ -19,7 +19,7 @@ from starlette.exceptions import HTTPException
 
 from ragvet.errors import InputError, RagvetError
 from ragvet.report.html.environment import STATIC
-from ragvet.server import release_api, traffic_api
+from ragvet.server import experiment_api, release_api, traffic_api
 from ragvet.server.failures import failure
 from ragvet.server.guard import LOOPBACK, Guard
 from ragvet.server.jobs import Jobs
@@ -57,7 +57,7 @@ def create_app(database: Database, settings: Settings) -> FastAPI:
     def metrics() -> Response:
         return Response(exposition(database, settings), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
-    for module in (traffic_api, release_api):
+    for module in (traffic_api, experiment_api, release_api):
         app.include_router(module.router)
     for module in (sessions, runs, review, online):
         app.include_router(module.router, include_in_schema=False)

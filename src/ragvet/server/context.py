@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Path, Request
+from pydantic import Field
 
 from ragvet.server.guard import CSRF, Caller
 from ragvet.settings import NAME, Settings
@@ -53,3 +54,4 @@ Reviewer = Annotated[Caller, REVIEW]
 Admin = Annotated[Caller, ADMIN]
 Named = Annotated[str, Path(pattern=NAME)]
 RunId = Annotated[str, Path(pattern=PRINTABLE)]
+Printable = Annotated[str, Field(pattern=PRINTABLE)]

@@ -1,4 +1,4 @@
-"""The calls for experiments and releases."""
+"""The calls for releases."""
 
 import asyncio
 import time
@@ -6,47 +6,25 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from ragvet.cases.case import Case
 from ragvet.cases.labels import VERDICTS
 from ragvet.evaluation.labelling import add_labels
 from ragvet.evaluation.recent import recent_run
-from ragvet.online import experiments
 from ragvet.release import control, review
 from ragvet.release.machine import Action
 from ragvet.release.records import find_release, history_of, list_releases
 from ragvet.release.service import service_level
-from ragvet.release.watch import Watcher, result_of
-from ragvet.report.experiment import ExperimentResult
+from ragvet.release.watch import Watcher
 from ragvet.report.release import Entry, Service, Status
-from ragvet.server.context import ADMIN, PRINTABLE, REVIEW, Admin, Configured, Named, Reviewer, Store
-from ragvet.settings import Name, Policy
-from ragvet.store.experiments import load_experiments
+from ragvet.server.context import REVIEW, Admin, Configured, Named, Printable, Reviewer, Store
+from ragvet.settings import Name, Policy, Section
 
 router = APIRouter(prefix="/v1")
-Printable = Annotated[str, Field(pattern=PRINTABLE)]
 
 
-class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class Shares(Body):
-    shares: dict[Name, float] = {}
-
-
-class NewExperiment(Shares):
-    name: Name
-    settings: dict[Name, dict[Printable, Annotated[str, Field(max_length=100_000)] | int | float | bool]] = {}
-    dataset: Printable | None = None
-
-
-class Winner(Body):
-    winner: Name | None = None
-
-
-class NewRelease(Body):
+class NewRelease(Section):
     """`policy` overrides parts of the server's own."""
 
     name: Name
@@ -55,42 +33,13 @@ class NewRelease(Body):
     policy: Policy | None = None
 
 
-class Reason(Body):
+class Reason(Section):
     reason: Annotated[str, Field(min_length=1, max_length=control.MAX_REASON)]
 
 
 class ToReview(BaseModel):
     rule: str
     cases: list[Case]
-
-
-@router.post("/experiments", dependencies=[ADMIN])
-def start_experiment(new: NewExperiment, database: Store, settings: Configured) -> ExperimentResult:
-    experiments.start_experiment(database, new.name, new.shares, new.settings, new.dataset)
-    return result_of(database, settings, new.name)
-
-
-@router.get("/experiments", dependencies=[REVIEW])
-def list_experiments(database: Store) -> list[dict[str, Any]]:
-    return [
-        {"name": n, "running": e.running, "shares": e.allocation().shares}
-        for n, e in load_experiments(database).items()
-    ]
-
-
-@router.get("/experiments/{name}", dependencies=[REVIEW])
-def show_experiment(name: Named, database: Store, settings: Configured) -> ExperimentResult:
-    return result_of(database, settings, name)
-
-
-@router.post("/experiments/{name}/ramp", dependencies=[ADMIN])
-def ramp_experiment(name: Named, body: Shares, database: Store) -> dict[str, dict[str, float]]:
-    return {"shares": experiments.ramp_experiment(database, name, body.shares).allocation().shares}
-
-
-@router.post("/experiments/{name}/stop", dependencies=[ADMIN])
-def stop_experiment(name: Named, database: Store, body: Winner | None = None) -> dict[str, str]:
-    return {"released": experiments.stop_experiment(database, name, body.winner if body else None).released}
 
 
 @router.post("/releases")

@@ -6,10 +6,11 @@ from urllib.parse import urlencode
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from ragvet.cases.times import DAY
 from ragvet.report.html.environment import environment
 
 _CHOICES = {"lang": ("en", "ko"), "theme": ("auto", "light", "dark")}
-_YEAR = 365 * 86_400
+_YEAR = 365 * DAY
 
 
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, insert, or_, select, update
 
+from ragvet.cases.times import DAY
 from ragvet.store.database import Database
 from ragvet.store.schema import checks
 
-_KEPT_SECONDS = 7 * 86_400
+_KEPT_SECONDS = 7 * DAY
 
 
 class Check(NamedTuple):

@@ -10,7 +10,7 @@ from ragvet.cases.case import Case
 from ragvet.errors import InputError
 from ragvet.store.database import Database
 from ragvet.store.experiments import running_on
-from ragvet.store.runs import case_from_json, case_to_json
+from ragvet.store.run_cases import case_from_json, case_to_json
 from ragvet.store.schema import dataset_cases, datasets, runs
 
 
@@ -32,11 +32,9 @@ class Version:
 def save_version(database: Database, name: str, content_hash: str, cases: Sequence[Case], note: str) -> Version:
     """A new version, unless the newest one has this content."""
     with database.transaction(exclusive=True) as connection:
-        newest = connection.execute(
-            select(datasets).where(datasets.c.name == name).order_by(datasets.c.number.desc())
-        ).first()
+        newest = next(reversed(list_versions(database, name)), None)
         if newest and newest.hash == content_hash:
-            return Version(*newest)
+            return newest
         version = Version(name, newest.number + 1 if newest else 1, content_hash, time.time(), len(cases), note)
         if not connection.scalar(select(func.count()).where(datasets.c.hash == content_hash)):
             rows = [{"hash": content_hash, "position": n, "body": case_to_json(case)} for n, case in enumerate(cases)]
@@ -45,11 +43,11 @@ def save_version(database: Database, name: str, content_hash: str, cases: Sequen
         return version
 
 
-def list_versions(database: Database) -> list[Version]:
+def list_versions(database: Database, name: str | None = None) -> list[Version]:
+    """Of one set or of all, oldest first."""
+    query = select(datasets) if name is None else select(datasets).where(datasets.c.name == name)
     with database.transaction() as connection:
-        return [
-            Version(*row) for row in connection.execute(select(datasets).order_by(datasets.c.name, datasets.c.number))
-        ]
+        return [Version(*row) for row in connection.execute(query.order_by(datasets.c.name, datasets.c.number))]
 
 
 def load_version(database: Database, version: Version) -> list[Case]:

@@ -13,7 +13,8 @@ from ragvet.hashing import digest
 from ragvet.store import schema
 from ragvet.store.database import Database
 from ragvet.store.findings import load_findings
-from ragvet.store.runs import RunRecord, trails_from_json
+from ragvet.store.run_cases import trails_from_json
+from ragvet.store.runs import RunRecord
 
 FORMAT, VERSION = "ragvet run", 1
 _TABLES = (

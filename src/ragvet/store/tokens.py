@@ -2,15 +2,14 @@
 
 import hashlib
 import hmac
-import re
 import secrets
 import time
 from typing import NamedTuple
 
 from sqlalchemy import delete, insert, select, update
 
-from ragvet.errors import ConflictError, InputError, NotFoundError
-from ragvet.settings import NAME
+from ragvet.errors import ConflictError, NotFoundError
+from ragvet.settings import check_name
 from ragvet.store.database import Database
 from ragvet.store.schema import tokens
 
@@ -35,8 +34,7 @@ def session_of(secret: str) -> str:
 
 
 def create_token(database: Database, name: str, role: str) -> str:
-    if not re.fullmatch(NAME, name):
-        raise InputError(f"'{name}' cannot name a token. Use letters, digits, -, _ and dots.")
+    check_name(name)
     secret = f"rv_{secrets.token_urlsafe(32)}"
     token = Token(name, role, hash_of(secret), hash_of(session_of(secret)), time.time(), None)
     with database.transaction(exclusive=True) as connection:

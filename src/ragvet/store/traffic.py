@@ -9,7 +9,7 @@ from sqlalchemy import Column, Connection, Row, Select, delete, insert, select
 from ragvet.cases.case import Case
 from ragvet.store import segments
 from ragvet.store.database import Database, in_parts
-from ragvet.store.runs import case_from_json
+from ragvet.store.run_cases import case_from_json
 from ragvet.store.schema import feedback, interactions, spans
 
 _ENOUGH = 2_000_000

@@ -6,6 +6,7 @@ from ragvet.cases.words import terms
 from ragvet.judges.combiner import Signals, chance
 from ragvet.judges.findings import Coverage
 from ragvet.judges.local import speech, topics
+from ragvet.judges.local.clauses import plain
 from ragvet.judges.local.evidence import Evidence
 from ragvet.judges.local.short_answers import closest, is_short
 from ragvet.judges.local.support import check_statements, is_fragment
@@ -16,7 +17,7 @@ _ABSENT = {"covered": 0.0, "contradicted": 0.0}
 
 
 def find_coverage(asked: CoverageQuestion, models: LocalModels) -> Coverage:
-    sentences = [speech.plain(sentence) for sentence in asked.sentences]
+    sentences = [plain(sentence) for sentence in asked.sentences]
     kinds = speech.classify(sentences, asked.question, (), models)
     stating = [sentence for sentence, kind in zip(sentences, kinds, strict=True) if kind != "manners"] or sentences
     if not stating:

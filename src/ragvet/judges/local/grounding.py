@@ -4,7 +4,9 @@ from ragvet.cases.words import terms
 from ragvet.judges.combiner import Signals
 from ragvet.judges.findings import Check, Claim, Grounding
 from ragvet.judges.local import speech
+from ragvet.judges.local.clauses import plain, split_clauses
 from ragvet.judges.local.evidence import Evidence
+from ragvet.judges.local.phrases import is_bare_verdict, is_plain_refusal
 from ragvet.judges.local.support import check_statements, is_fragment
 from ragvet.judges.questions import GroundingQuestion
 from ragvet.models.local import LocalModels
@@ -16,11 +18,11 @@ def find_grounding(asked: GroundingQuestion, models: LocalModels) -> Grounding:
             sentence=number,
             start=sentence.start + start,
             end=sentence.start + end,
-            text=speech.plain(sentence.text[start:end]),
+            text=plain(sentence.text[start:end]),
             checks=(),
         )
         for number, sentence in enumerate(asked.sentences)
-        for start, end in speech.clauses(sentence.text)
+        for start, end in split_clauses(sentence.text)
     ]
     evidence = Evidence([*asked.passages, asked.extra_context or ""], models)
     known = evidence.counts.keys() - set(terms(asked.question))
@@ -32,7 +34,7 @@ def find_grounding(asked: GroundingQuestion, models: LocalModels) -> Grounding:
     ):
         if any(_is_about_the_subject(clauses[index].text, check.signals) for check in made):
             kinds[index] = "claim"
-    if kinds == ["manners"] and speech.is_bare_verdict(clauses[0].text):
+    if kinds == ["manners"] and is_bare_verdict(clauses[0].text):
         kinds = ["claim"]
     if "declines" in kinds and "claim" not in kinds:
         return Grounding(claims=(), declines=True)
@@ -64,6 +66,6 @@ def _is_about_the_subject(clause: str, signals: Signals) -> bool:
     if signals["near_copy"]:
         return True
     # "The document does not give the fee" repeats the passages' words, and the NLI model often finds it entailed.
-    if speech.is_plain_refusal(clause):
+    if is_plain_refusal(clause):
         return signals["entailment"] >= 0.5 and signals["overlap"] >= 0.75
     return max(signals["entailment"], signals["contradiction"]) >= 0.5 and signals["overlap"] >= 0.5

@@ -3,8 +3,9 @@
 from ragvet.cases.words import terms
 from ragvet.judges.combiner import Signals
 from ragvet.judges.findings import Check, Sources, Statement
-from ragvet.judges.local import speech, topics
+from ragvet.judges.local import topics
 from ragvet.judges.local.evidence import Evidence
+from ragvet.judges.local.phrases import is_small_talk
 from ragvet.judges.local.short_answers import closest, is_short
 from ragvet.judges.local.support import check_statements
 from ragvet.judges.questions import SourcesQuestion
@@ -16,7 +17,7 @@ _ANSWERS = 0.0
 
 
 def find_sources(asked: SourcesQuestion, models: LocalModels) -> Sources:
-    if not asked.points and speech.is_small_talk(asked.question):
+    if not asked.points and is_small_talk(asked.question):
         unused = tuple({"useful": 0.0} for _ in asked.passages)
         return Sources(
             points=(), points_given=False, passages=unused, sufficiency={"sufficient": 1.0}, needs_retrieval=False

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from pydantic import TypeAdapter
 
-from ragvet.online.experiments import last_look, take_look
 from ragvet.online.faults import faults_of
+from ragvet.online.looks import last_look, take_look
 from ragvet.release import control
 from ragvet.release.alerts import list_alerts
 from ragvet.release.machine import Action
@@ -17,8 +17,9 @@ from ragvet.release.watch import analyse
 from ragvet.report.html.charts import change_chart, time_chart
 from ragvet.report.live import Drift, LiveReport
 from ragvet.server.context import FORM, REVIEW, Admin, Configured, Named, Store
-from ragvet.server.jobs import DRIFT, LIVE
 from ragvet.server.rendering import go_to, render
+from ragvet.server.reports import LIVE
+from ragvet.server.upkeep import DRIFT
 from ragvet.settings import Settings
 from ragvet.stats.estimates import Estimate
 from ragvet.store.database import Database

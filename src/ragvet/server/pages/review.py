@@ -12,8 +12,9 @@ from ragvet.cases import cells
 from ragvet.cases.labels import VERDICTS, Label
 from ragvet.errors import InputError
 from ragvet.evaluation.labelling import choose_round, label_case
+from ragvet.evaluation.recalibration import recalibrate, save_round
 from ragvet.evaluation.recent import recent_run
-from ragvet.evaluation.results import FEWEST_TO_CORRECT, recalibrate, save_round
+from ragvet.evaluation.results import FEWEST_TO_CORRECT
 from ragvet.evaluation.rows import ERASED
 from ragvet.evaluation.run import Run
 from ragvet.evaluation.summarize import rate_of

@@ -21,10 +21,11 @@ from ragvet.online.refresh import as_test_case
 from ragvet.report.comparison import Comparison
 from ragvet.report.html.charts import time_chart
 from ragvet.server.context import FORM, PRINTABLE, REVIEW, RunId, Store
-from ragvet.server.jobs import LISTED_RUNS
 from ragvet.server.rendering import go_to, render
+from ragvet.server.reports import LISTED_RUNS
 from ragvet.store.datasets import list_versions
-from ragvet.store.runs import list_runs, load_cases, search_cases
+from ragvet.store.run_cases import load_cases, search_cases
+from ragvet.store.runs import list_runs
 
 router = APIRouter(dependencies=[REVIEW, FORM])
 Chosen = Annotated[str | None, Query(pattern=PRINTABLE)]

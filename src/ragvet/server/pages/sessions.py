@@ -5,13 +5,14 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
+from ragvet.cases.times import DAY
 from ragvet.server.context import FORM, Store
 from ragvet.server.guard import SESSION
 from ragvet.server.rendering import go_to, render, set_cookie
 from ragvet.store.tokens import hash_of, list_tokens, session_of
 
 router = APIRouter(dependencies=[FORM])
-_SESSION_SECONDS = 30 * 86_400
+_SESSION_SECONDS = 30 * DAY
 
 
 @router.get("/sign-in")
