@@ -96,7 +96,7 @@ def test_an_experiment_from_start_to_stop(database_url, serve, cli):
     found = result["metrics"]["satisfaction"]["differences"]["candidate"]
     assert (found["verdict"], found["value"]) == ("better", pytest.approx(0.1, abs=0.005))
     assert (result["confined_to_llm"], result["split"]["broken"], result["stages"]) == (True, False, 2)
-    assert "confined to the LLM: model" in cli("experiment", "show", "e").out
+    assert "confined to the LLM. These settings differ: model" in cli("experiment", "show", "e").out
 
     for name in ("e.csv", "e.parquet"):
         cli("experiment", "export", "e", name)

@@ -156,7 +156,7 @@ def test_default_ids_are_stable_and_repeats_share_a_group():
         ("c.csv", "question,answer\nq,a, and more\n", ["row 2", "3 cells", "quotes"]),
         ("c.csv", 'question,answer\nq,a\nq2,"never closed\nq3,a\n', ["row 3", "quoted cell"]),
         ("c.csv", 'question,contexts,answer\nq,"[\'cut sho",a\n', ["row 2", "column 'contexts'", "cut short"]),
-        ("c.csv", "question,answer,answerable\nq,a,maybe\n", ["row 2", "column 'answerable'", "true or false"]),
+        ("c.csv", "question,answer,answerable\nq,a,maybe\n", ["row 2", "column 'answerable'", "yes or no"]),
         ("c.csv", "id,question,answer\n1,q,a\n1,r,b\n", ["row 3", "row 2", "unique"]),
         ("c.csv", "question,response,output\nq,a,b\n", ["'response' and 'output'", "--column answer="]),
         ("c.csv", "question,answer,answer\nq,a,b\n", ["row 1", "two columns"]),

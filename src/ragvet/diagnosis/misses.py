@@ -113,14 +113,17 @@ class Tracer:
         return [] if points else None
 
     def _widened(self, place: Place, quote: str) -> Place:
-        """A chunk whose telling sentence runs into a cut is not enough alone."""
+        """A chunk whose telling sentence runs into a cut, or across it, is not enough alone."""
         if len(place) > 1 or not (said := squeeze(quote)):
             return place
         [at] = place
         text = squeeze(self.chunks[at].text)
-        if text.startswith(said) and at and self._cut_after(at - 1):
-            return at - 1, at
-        return (at, at + 1) if text.endswith(said) and self._cut_after(at) else place
+        for first, touches in ((at - 1, text.startswith(said)), (at, text.endswith(said))):
+            if first >= 0 and self._cut_after(first):
+                joined = squeeze(f"{self.chunks[first].text} {self.chunks[first + 1].text}")
+                if touches or (said in joined and said not in text):
+                    return first, first + 1
+        return place
 
     async def _why_not_returned(self, case: Case, holders: list[int]) -> Trace:
         first = self.chunks[holders[0]]

@@ -50,8 +50,9 @@ class Faults(Printable):
     examples: list[Example]
 
     def sections(self) -> Iterator[RenderableType]:
-        found = f"The judge finds a fault in {self.bad:,} of the {self.judged:,} answers of the candidate that it read."
-        yield f"{found} Most often: {self.cause}. {self.next_step}" if self.cause else found
+        yield f"The judge finds a fault in {self.bad:,} of the {self.judged:,} answers of the candidate that it read."
+        if self.cause:
+            yield f"Most often: {self.cause}. {self.next_step}"
         table = grid("", "")
         for one in self.examples:
             table.add_row(
