@@ -1,5 +1,6 @@
 """Comparing runs, the gate, and using both in CI."""
 
+import re
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -144,9 +145,14 @@ def test_rules_and_custom_metrics_are_gated(llm, cli):
     def failed():
         return {check.name for check in ragvet.gate(base, advising).checks if check.outcome == "fail"}
 
-    assert failed() & {"no_advice", "size"} == {"no_advice"}
+    def size_is_marked():
+        ragvet.compare(base, advising, html="c.html")
+        return re.search(r'>size</th>.*?class="badge (\w+)', Path("c.html").read_text("utf-8"), re.DOTALL)[1]
+
+    assert (failed() & {"no_advice", "size"}, size_is_marked()) == ({"no_advice"}, "good")
     llm.configure('[gate]\nlower_is_better = ["size"]\nmargins = {no_advice = 0.5}\nfloors = {complete = 0.9}')
     assert failed() & {"no_advice", "size", "floor complete"} == {"size", "floor complete"}
+    assert size_is_marked() == "bad"
     llm.configure("[gate]\nfloors = {faithfullness = 0.9}")
     assert "no metric 'faithfullness'" in cli("gate", "base", "new", code=2).err
 

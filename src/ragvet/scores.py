@@ -1,5 +1,6 @@
 """A score and its status. A missing score is never a number."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -21,6 +22,11 @@ class Score:
 
 
 ABSTAINED = Score(None, Status.ABSTAINED, "the answer declines")
+
+
+def direction(metric: str, lower_is_better: Collection[str]) -> int:
+    """1 if more of it is better, and -1 if less is. The user names those of their own metrics that should be low."""
+    return -1 if metric in ("noise_sensitivity", "abstained", *lower_is_better) else 1
 
 
 def not_applicable(why: str) -> Score:

@@ -1,6 +1,7 @@
 """What changed between two runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from ragvet.evaluation.run import Run, RunLike, load_run
 from ragvet.evaluation.summarize import UNRANKED
 from ragvet.report.case import CaseReport
 from ragvet.report.comparison import Change, Comparison, Moved
+from ragvet.scores import direction
 from ragvet.settings import load_settings
 from ragvet.stats.paired import Paired
 
@@ -37,7 +39,11 @@ def compare(
         language: The report's, "en" or "ko". By default it is that of the questions.
     """
     pairing = Pairing(load_run(baseline), load_run(candidate), shared)
-    comparison = describe(pairing, [pairwise] if isinstance(pairwise, str) else pairwise)
+    settings = load_settings()
+    comparison = describe(pairing, settings.gate.lower_is_better)
+    if pairwise:
+        judges = [pairwise] if isinstance(pairwise, str) else pairwise
+        comparison = replace(comparison, preference=judge_pairs(pairing, judges, settings))
     if html:
         from ragvet.report.html.files import MOST_CASES, write_comparison_report
 
@@ -50,7 +56,7 @@ def side_by_side(baseline: Run, candidate: Run, moved: Sequence[Moved]) -> Itera
     return ((baseline.case(one.id), candidate.case(one.id)) for one in moved)
 
 
-def describe(pairing: Pairing, pairwise: Sequence[str] = ()) -> Comparison:
+def describe(pairing: Pairing, lower_is_better: Collection[str]) -> Comparison:
     old, new = pairing.old, pairing.new
     before, after = (run.results.record.about for run in (pairing.baseline, pairing.candidate))
     rates = pairing.rates
@@ -82,9 +88,9 @@ def describe(pairing: Pairing, pairwise: Sequence[str] = ()) -> Comparison:
         baseline=pairing.baseline.name,
         candidate=pairing.candidate.name,
         cases=old.height,
-        retrieval=_changes(pairing.retrieval),
-        generation=_changes(pairing.generation),
-        rates=_changes(rates),
+        retrieval=_changes(pairing.retrieval, lower_is_better),
+        generation=_changes(pairing.generation, lower_is_better),
+        rates=_changes(rates, lower_is_better),
         causes={
             cause: _cause_change(pairing, cause)
             for cause in sorted({*old["cause"].unique(), *new["cause"].unique()} - set(FINE))
@@ -102,7 +108,7 @@ def describe(pairing: Pairing, pairwise: Sequence[str] = ()) -> Comparison:
             for k in before.system | after.system
             if before.system.get(k) != after.system.get(k)
         },
-        preference=judge_pairs(pairing, pairwise, load_settings()) if pairwise else None,
+        preference=None,
         notes=notes,
     )
 
@@ -111,13 +117,16 @@ def _named(table: pl.DataFrame) -> pl.Series:
     return table.select(pl.concat_str("cause", "cause_detail", separator="/", ignore_nulls=True)).to_series()
 
 
-def _changes(found: Mapping[str, Measured]) -> dict[str, Change]:
-    return {name: Change(m.baseline, m.candidate, m.change.estimate(), m.by_people) for name, m in found.items()}
+def _changes(found: Mapping[str, Measured], lower_is_better: Collection[str]) -> dict[str, Change]:
+    return {
+        name: Change(m.baseline, m.candidate, m.change.estimate(), m.by_people, direction(name, lower_is_better))
+        for name, m in found.items()
+    }
 
 
 def _cause_change(pairing: Pairing, cause: str) -> Change:
     old, new = ((table["cause"] == cause).cast(pl.Float64).to_numpy() for table in (pairing.old, pairing.new))
-    return Change(float(old.mean()), float(new.mean()), Paired(new - old, pairing.groups).estimate(), False)
+    return Change(float(old.mean()), float(new.mean()), Paired(new - old, pairing.groups).estimate(), False, -1)
 
 
 def _moved(found: Mapping[str, Measured]) -> bool:

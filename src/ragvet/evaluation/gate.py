@@ -53,7 +53,7 @@ def apply_rules(pairing: Pairing, rules: GateSettings) -> Gate:
         lacks=_lacks(pairing),
     )
     verdict, checks = decide(evidence, rules)
-    comparison = describe(pairing)
+    comparison = describe(pairing, rules.lower_is_better)
     corrected = [name for name, measured in pairing.rates.items() if measured.by_people]
     return Gate(
         verdict=verdict,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ragvet.evaluation.pairing import Measured
 from ragvet.report.gate import GateCheck, Verdict
+from ragvet.scores import direction
 from ragvet.settings import GateSettings
 from ragvet.stats.paired import Paired
 
@@ -49,7 +50,7 @@ def decide(evidence: Evidence, rules: GateSettings) -> tuple[Verdict, list[GateC
 
 
 def _check_metric(name: str, measured: Measured, rules: GateSettings, risk: float) -> GateCheck:
-    sign = -1 if name in ("noise_sensitivity", *rules.lower_is_better) else 1
+    sign = direction(name, rules.lower_is_better)
     change, cautious = (Paired(sign * paired.changes, paired.groups) for paired in (measured.change, measured.cautious))
     margin, bound = rules.margins.get(name, rules.margin), cautious.lower_bound(RISK)
     moved = f"{name} went from {measured.baseline:.3f} to {measured.candidate:.3f}"
@@ -68,7 +69,7 @@ def _check_metric(name: str, measured: Measured, rules: GateSettings, risk: floa
 def _check_floor(name: str, floor: float, level: float | None, rules: GateSettings) -> GateCheck:
     if level is None:
         return GateCheck(f"floor {name}", "inconclusive", f"{name} has a floor of {floor:g}, and no score.")
-    holds = level <= floor if name in ("noise_sensitivity", "abstained", *rules.lower_is_better) else level >= floor
+    holds = direction(name, rules.lower_is_better) * (level - floor) >= 0
     return GateCheck(
         f"floor {name}", "pass" if holds else "fail", f"{name} is {level:.3f}, against a limit of {floor:g}."
     )

@@ -16,12 +16,21 @@ _LISTED = 8
 
 @dataclass(frozen=True)
 class Change:
-    """`baseline` and `candidate` are means over the cases scored in both. `by_people`: labels corrected them."""
+    """`baseline` and `candidate` are means over the cases scored in both. `by_people`: labels corrected them.
+
+    `direction` is 1 if more is better, and -1 if less is.
+    """
 
     baseline: float
     candidate: float
     difference: Estimate
     by_people: bool
+    direction: int
+
+    @property
+    def gain(self) -> int:
+        """1 if it is clearly better, -1 if clearly worse, and otherwise 0."""
+        return self.direction * (((self.difference.low or 0) > 0) - ((self.difference.high or 0) < 0))
 
 
 @dataclass(frozen=True)
@@ -108,6 +117,5 @@ def _table(title: str, changes: Mapping[str, Change]) -> Table:
     table = grid(title, "Baseline", "Candidate", "Change (95%)", "Cases", right=(1, 2, 4))
     table.columns[0].min_width = 20
     for name, change in changes.items():
-        clear = (change.difference.low or 0) > 0 or (change.difference.high or 0) < 0
-        table.add_row(safe(name), *cells(change), style="bold" if clear else None)
+        table.add_row(safe(name), *cells(change), style="bold" if change.gain else None)
     return table

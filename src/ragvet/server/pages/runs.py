@@ -20,7 +20,7 @@ from ragvet.evaluation.run import Run
 from ragvet.online.refresh import as_test_case
 from ragvet.report.comparison import Comparison
 from ragvet.report.html.charts import time_chart
-from ragvet.server.context import FORM, PRINTABLE, REVIEW, RunId, Store
+from ragvet.server.context import FORM, PRINTABLE, REVIEW, Configured, RunId, Store
 from ragvet.server.rendering import go_to, render
 from ragvet.server.reports import LISTED_RUNS
 from ragvet.store.datasets import list_versions
@@ -97,14 +97,19 @@ def add_to_dataset(run_id: RunId, id: str, dataset: Annotated[str, Form()], data
 
 @router.get("/compare")
 def compare(
-    request: Request, database: Store, baseline: Chosen = None, candidate: Chosen = None, start: Offset = 0
+    request: Request,
+    database: Store,
+    settings: Configured,
+    baseline: Chosen = None,
+    candidate: Chosen = None,
+    start: Offset = 0,
 ) -> Response:
     records = [record for record in list_runs(database) if record.status != "unfinished"]
     values: dict[str, object] = {"runs": records, "baseline": baseline, "candidate": candidate}
     if baseline and candidate:
         old, new = recent_run(database, baseline), recent_run(database, candidate)
         try:
-            comparison = _comparison(old, new)
+            comparison = _comparison(old, new, tuple(settings.gate.lower_is_better))
         except InputError as error:
             return render(request, "compare.html", problem=str(error), **values)
         pairs = side_by_side(old, new, comparison.broken[start : start + _PAIRS])
@@ -121,9 +126,9 @@ def judges(request: Request, database: Store, run: Chosen = None) -> Response:
 
 
 @lru_cache(maxsize=2)
-def _comparison(baseline: Run, candidate: Run) -> Comparison:
+def _comparison(baseline: Run, candidate: Run, lower_is_better: tuple[str, ...]) -> Comparison:
     """On the cases that they share. A run that has changed is another object, so this is never out of date."""
-    return describe(Pairing(baseline, candidate, shared=True))
+    return describe(Pairing(baseline, candidate, shared=True), lower_is_better)
 
 
 _audit = lru_cache(maxsize=2)(audit_of)
