@@ -32,7 +32,7 @@ def by_column(name, column):
     for row in rows(name):
         history = tuple(Turn(turn["role"], turn["content"]) for turn in row.get("history", ()))
         topics[row[column]].append(subject_of(Case("", row["question"], "", history)))
-    return list(topics.values())
+    return topics
 
 
 def among(topics, known):
@@ -65,11 +65,8 @@ def study(title, draw, set_size, traffic_size, phrase=""):
     )
 
 
-def beside_general_questions():
-    """One MTRAG-UN collection joins questions about anything, at the 1,000 questions that `drift` reads."""
-    general = list(dict.fromkeys(row["question"] for row in rows("evouna/nq")))
-    collections = [questions for questions in by_column("mtrag/un_tasks", "collection") if len(questions) >= 100]
-    return lambda chance: (chance.choice(collections), [general])
+def beside(known, new):
+    return lambda chance: (new, [known])
 
 
 if __name__ == "__main__":
@@ -80,8 +77,11 @@ if __name__ == "__main__":
     study("KorQuAD, 12 articles, with a stock phrase", among(articles, 12), 100, 400, " 답변 부탁드립니다")
     study("KorQuAD, 5 articles", among(articles, 5), 80, 150)
     if split == "fit":
-        study("RAGChecker, 9 domains", among(by_column("ragchecker/pairs", "task"), 9), 100, 150)
+        study("RAGChecker, 9 domains", among([*by_column("ragchecker/pairs", "task").values()], 9), 100, 150)
     else:
-        study("MTRAG-UN, 3 collections", among(by_column("mtrag/un_tasks", "collection"), 3), 100, 200)
-        for size in (100, 200):
-            study("Natural Questions", beside_general_questions(), size, 1000)
+        collections = by_column("mtrag/un_tasks", "collection")
+        study("MTRAG-UN, 3 collections", among([*collections.values()], 3), 100, 200)
+        general = list(dict.fromkeys(row["question"] for row in rows("evouna/nq")))
+        for name, questions in collections.items():
+            if len(questions) >= 100:
+                study(f"Natural Questions, and then {name}", beside(general, questions), 100, 1000)

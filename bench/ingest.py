@@ -11,7 +11,6 @@ import random
 import socket
 import sqlite3
 import subprocess
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -21,11 +20,9 @@ from pathlib import Path
 import httpx
 import numpy as np
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from servers import Server, eventually
 
 from ragvet.client import Client
-
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from served import Server, eventually
 
 chance = random.Random(0)
 WORDS = ["".join(chance.choices("abcdefghiklmnoprstuw", k=6)) for _ in range(5000)]

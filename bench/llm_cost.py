@@ -10,16 +10,13 @@ import argparse
 import json
 import os
 import random
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 from data import HERE
+from servers import MockLlm, completion
 from timing import RAGVET, run_once
-
-sys.path.append(str(HERE.parent / "tests"))
-from mock_llm import MockLlm, completion
 
 LATENCY = 0.2
 WORDS = "the a of to and in is for with on service account payment refund station member request policy order support"

@@ -13,11 +13,9 @@ from contextlib import chdir
 from pathlib import Path
 from statistics import median
 
+from servers import Server, eventually
 from stores import fill
 from timing import RAGVET, run_once
-
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from served import Server, eventually
 
 
 def timed(request):

@@ -11,10 +11,8 @@ from collections import deque
 from itertools import accumulate
 from pathlib import Path
 
+from servers import MockLlm
 from timing import RAGVET, run_once
-
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from mock_llm import MockLlm
 
 WORDS = ["".join(random.Random(n).choices("abcdefghiklmnoprstuw", k=7)) for n in range(50_000)]
 ZIPF = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))

@@ -1,19 +1,16 @@
 """A store with two runs, labels, traffic, an experiment and a release, of a chosen size."""
 
 import random
-import sys
 import time
 from pathlib import Path
 
+from servers import MockLlm
 from timing import RAGVET, run_once
 
 import ragvet
 from ragvet.online.ingest import Ingest
 from ragvet.settings import load_settings
 from ragvet.store.database import Database
-
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from mock_llm import MockLlm
 
 FILLER = " Unrelated words fill this passage out to the length that a real chunk has." * 3
 chance = random.Random(0)
