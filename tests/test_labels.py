@@ -55,6 +55,12 @@ def test_drawn_labels_correct_the_rate_and_the_causes_without_judging_again(llm,
     assert "corrected by 120 labels" in cli("show", "base").out
 
 
+def test_no_more_labels_are_promised_than_there_are_cases_and_none_promises_certainty(llm):
+    run = ragvet.evaluate(map(case, range(1, 150, 5)))
+    more = label_round(run, 20, "sheet.csv")[0].summary.rates["faithful"].more_labels
+    assert (more["labels"], more["half_width"] > 0.05) == (10, True)
+
+
 def test_hand_picked_labels_train_and_only_a_random_sample_certifies(run, cli, jsonl):
     file = jsonl([{"id": n, "faithful": truly_faithful(n)} for n in range(50)], "labels.jsonl")
     found = cli("labels", "add", "base", file, "--json").json

@@ -203,6 +203,8 @@ def test_every_page_is_accessible_in_both_languages_themes_and_widths(runs, serv
     server.call("/v1/releases", {"name": "r", "baseline": "old", "candidate": "old"})
     rate(server, "r", range(1000), {"control": 0.7, "candidate": 0.1})
     eventually(lambda: "<polyline" in server.get("/releases/r").text and "unfaithful" in server.get("/live").text, 60)
+    server.call("/v1/interactions", [BAD | {"id": "x", "user_id": "x", "experiment": "r", "variant": "candidate"}])
+    eventually(lambda: "What went wrong" in server.get("/releases/r").text, 60)
     paths = [*SECTIONS, "/runs/new", "/runs/new/case?id=1", "/compare?baseline=old&candidate=new", "/review/new?case=1"]
     english = browse(server.url)
     korean = browse(f"{server.url}/?lang=ko&theme=dark", viewport={"width": 390, "height": 800})
