@@ -209,3 +209,10 @@ def test_without_retrieval_data_nothing_passes_and_an_empty_answer_is_the_system
     row = judge("Shipping is free.", None).row
     assert (row["cause"], row["faithfulness_status"]) == ("undiagnosed", "not_applicable")
     assert judge(" ").row["cause"] == "target_error"
+
+
+def test_a_footnote_mark_copied_from_a_passage_is_no_citation():
+    quoted = "The bridge opened in 1932.[12]"
+    case = {"question": "When did the bridge open?", "contexts": [quoted], "answer": quoted}
+    [row] = ragvet.evaluate([case]).cases.to_dicts()
+    assert (row["faithfulness"], row["citation_precision"], row["citation_recall"]) == (1, None, None)

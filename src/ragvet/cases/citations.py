@@ -40,7 +40,7 @@ class Sentence:
 
 
 def has_citation(answer: str, passages: Sequence[Passage]) -> bool:
-    return bool(_marks(answer, _by_id(passages)))
+    return bool(_marks(answer, _by_id(passages))) and any(one.citations for one in read_answer(answer, passages))
 
 
 def read_answer(answer: str, passages: Sequence[Passage]) -> tuple[Sentence, ...]:
@@ -61,6 +61,9 @@ def read_answer(answer: str, passages: Sequence[Passage]) -> tuple[Sentence, ...
     starts = [span.start for span in spans]
     cited: list[dict[str, tuple[int, ...]]] = [{} for _ in spans]
     for mark, targets in marks if spans else ():
+        # A footnote mark that was copied with a passage's text is no attempt to cite.
+        if lookup.keys().isdisjoint(targets) and any(mark[0] in (passage.text or "") for passage in passages):
+            continue
         index = max(bisect_right(starts, mark.start()) - 1, 0)
         opens_line = not answer[answer.rfind("\n", 0, mark.start()) + 1 : mark.start()].strip(" -*")
         leads = index + 1 < len(spans) and not answer[mark.end() : starts[index + 1]].strip(" ,:")
