@@ -195,7 +195,9 @@ def test_each_guardrail_halts_by_itself(runs, cli, jsonl, fault, reason):
     assert cli("release", "wait", "r", "--timeout", 0, "--json", code=1).json["reasons"][0].startswith(reason)
     screen = cli("release", "status", "r").out
     if fault is BAD:
-        assert "30 of the 30 answers of the candidate that it read.\nMost often: unfaithful/unsupported" in screen
+        assert (
+            "read 30 of the candidate's answers, and finds a fault in 30.\nMost often: unfaithful/unsupported" in screen
+        )
         assert "opens at 11" in cli(*screen.splitlines()[-1].partition("ragvet ")[2].split()).out
     else:
         assert "ragvet traffic judge" in screen

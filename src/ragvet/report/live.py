@@ -12,6 +12,7 @@ from ragvet.report.screen import Printable, estimate_table, grid, safe, with_int
 from ragvet.stats.estimates import Estimate
 
 _LISTED = 5
+_ENOUGH_READ = 10
 
 
 @dataclass(frozen=True)
@@ -50,15 +51,14 @@ class Faults(Printable):
     examples: list[Example]
 
     def sections(self) -> Iterator[RenderableType]:
-        yield f"The judge finds a fault in {self.bad:,} of the {self.judged:,} answers of the candidate that it read."
+        yield f"The judge has read {self.judged:,} of the candidate's answers, and finds a fault in {self.bad:,}."
+        if self.judged < _ENOUGH_READ:
+            yield "That is few. `ragvet traffic judge` reads more now."
         if self.cause:
             yield f"Most often: {self.cause}. {self.next_step}"
-        table = grid("", "")
         for one in self.examples:
-            table.add_row(
-                safe(f"  {one.question[:50]}"), safe(shlex.join(["ragvet", "show", one.run, "--case", one.case]))
-            )
-        yield table
+            yield safe(f"  {' '.join(one.question.split())[:50]}")
+            yield safe(f"    {shlex.join(['ragvet', 'show', one.run, '--case', one.case])}")
 
 
 @dataclass(frozen=True)

@@ -78,5 +78,5 @@ class Status(Printable):
             yield Text(f"  {self.forecast}", "dim")
         yield from (safe(f"  Evaluator: {breach}", "yellow") for breach in self.service.breaches)
         if self.next_command:
-            lead = "Fix it and start another release, or let users decide" if self.state == "blocked" else "Next"
-            yield safe(f"{lead}: {self.next_command}")
+            lead = "Fix it and start another release, or let users decide:\n " if self.state == "blocked" else "Next:"
+            yield safe(f"{lead} {self.next_command}")

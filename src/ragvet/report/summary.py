@@ -157,7 +157,7 @@ def caveats(summary: Summary) -> Iterator[str]:
         if summary.calibrator:
             checked = f"Labels have calibrated the judge ({judges}), but none drawn from this run correct it"
         command = shlex.join(["ragvet", "labels", "next", summary.run, "--out", "labels.xlsx"])
-        yield f"{checked}, so intervals leave out its errors. Start with: {command}"
+        yield f"{checked}, so intervals leave out its errors. Start with:\n  {command}"
 
 
 def _remark(metric: str, estimate: Estimate, notes: dict[str, int]) -> str:
