@@ -153,6 +153,8 @@ def test_an_export_reads_the_same_however_it_was_saved(cli):
         "row 2, column 'time': '01/02/2027' could be more than one day"
         in cli("experiment", "analyze", "vague.csv", code=2).err
     )
+    Path("empty.csv").write_text("user_id,variant\n")
+    assert "holds no rows" in cli("experiment", "analyze", "empty.csv", code=2).err
 
 
 def test_a_running_experiment_keeps_its_eval_set_and_is_named_when_that_moves_on(cli, jsonl):

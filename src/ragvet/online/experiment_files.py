@@ -54,6 +54,10 @@ class _Sheet:
     def __init__(self, table: Table, columns: Columns) -> None:
         self._name, self.notes = table.name, list[str]()
         self._frame = _as_text(table)
+        if self._frame.is_empty():
+            raise InputError(
+                f"{table.name} holds no rows. It needs one for each interaction or user, with its variant."
+            )
         names = dict.fromkeys(name for name in self._frame.columns if name != _ROW)
         try:
             self._fields = dict(columns.match(tuple(names)))
