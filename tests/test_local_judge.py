@@ -65,6 +65,18 @@ def test_a_copy_with_one_fact_changed_fails(answer, contexts):
     assert (row["faithful"], row["faithfulness"]) == (False, 0)
 
 
+@pytest.mark.parametrize(
+    ("answer", "contexts"),
+    [
+        ("Customers may return a purchase within 30 days of delivery, with a bonus loyalty coupon mailed later.", SHOP),
+        ("구매한 상품은 배송 후 30일 이내에 제휴 카페 할인 쿠폰을 받고 반품할 수 있습니다.", 가게),
+    ],
+)
+def test_copied_words_do_not_carry_an_invention_in_their_sentence(answer, contexts):
+    filler = [f"Aisle {number} has shelves." for number in range(12)]
+    assert judge(answer, contexts + filler).row["faithful"] is False
+
+
 @pytest.mark.parametrize("contexts", [SHOP, []])
 def test_an_invention_that_contradicts_nothing_is_unsupported(contexts):
     assert [verdict for _, verdict in judge("Every order comes with a sticker.", contexts).claims] == ["unsupported"]
@@ -216,3 +228,16 @@ def test_a_footnote_mark_copied_from_a_passage_is_no_citation():
     case = {"question": "When did the bridge open?", "contexts": [quoted], "answer": quoted}
     [row] = ragvet.evaluate([case]).cases.to_dicts()
     assert (row["faithfulness"], row["citation_precision"], row["citation_recall"]) == (1, None, None)
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ['The 27" screen costs $200.', "Shipping is free.", 'The 32" screen costs $300.'],
+        ['Members press "Step 2" first.', "Shipping is free.", 'Guests press "Pay" last.'],
+        ["표 (1 참고로 회원은 배송비가 무료입니다.", "첫 달 수수료는 면제됩니다.", "매장(본점))은 일요일에 쉽니다."],
+        ["'23년에 매장을 열었음.", "회원은 배송비가 무료임.", "'24년에 지점을 열었음."],
+    ],
+)
+def test_a_stray_quote_or_bracket_does_not_join_sentences_into_one_claim(sentences):
+    assert [claim.text for claim, _ in judge(" ".join(sentences)).claims] == sentences

@@ -13,6 +13,9 @@ MAX_SENTENCE = 600
 _LINE = re.compile(r"[^\r\n]+(?:(?<![.!?:])\r?\n(?=[a-z]{2}|a )[^\r\n]+)*")
 _MARKER = re.compile(r"\s*(?:(?:[-*+>–]|#{1,6}|\(?\d{1,2}[.)]|[a-z][.)])\s+|[•·▪●○※①-⑳]\s*)*")
 _INLINE_MARKER = re.compile(r"(?:^|(?<=[.:;!?]))\s*(?<!\S)(\d{1,2})[.)] (?=\S)")
+# No sentence ends within a quotation, so the marks in 27" and '23 must not open one.
+_QUOTATION_OR_STRAY = re.compile(r"""((?<!\w)["“][^"“”]*["”])|(?<=\d)["”]|(?<!\w)['‘’](?=\d\d[\s.,년s])""")
+_KOREAN_END = re.compile(r"(?<=[가-힣][다요]\.) +")
 _WORD = re.compile(r"[^\W_]")
 
 
@@ -48,8 +51,10 @@ def _list_items(text: str, start: int, end: int) -> Iterator[Span]:
 
 def _split_line(text: str, start: int, end: int) -> Iterator[Span]:
     line = text[start:end].replace("\r", " ").replace("\n", " ")
+    line = _QUOTATION_OR_STRAY.sub(lambda found: found[1] or "x", line)
     # The English rules also end Korean sentences, and know the abbreviations that Korean text borrows.
-    cuts = [start + found["start_index"] for found in sentencex.get_sentence_boundaries("en", line)[1:]]
+    starts = {found["start_index"] for found in sentencex.get_sentence_boundaries("en", line)[1:]}
+    cuts = [start + at for at in sorted(starts.union(found.end() for found in _KOREAN_END.finditer(line)))]
     for left, right in zip([start, *cuts], [*cuts, end], strict=True):
         while right - left > MAX_SENTENCE:
             window = (left + MAX_SENTENCE // 2, left + MAX_SENTENCE)

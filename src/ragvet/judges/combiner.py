@@ -71,6 +71,8 @@ def _guarded(fitted: float, s: Signals) -> float:
         return min(fitted, 0.45)
     if s["new_numbers"] or (s["new_names"] and not s["translated"]):
         return min(fitted, 0.45) if s["entailment"] < (0.9 if s["new_numbers"] else 0.5) else fitted
+    if s.get("new_phrase", 0) >= 5 and s["entailment"] < 0.2 and not s["translated"]:
+        return 0.5 * fitted  # The copied words around an invention must not carry it.
     near = s.get("nearness", s.get("cosine", 0))
     unrelated = s["entailment"] < 0.9 and s["overlap"] < UNRELATED_OVERLAP and near < 0.4
     if unrelated or (s["entailment"] < 0.1 and s["overlap"] < 0.4 and near < 0.5):

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from ragvet.cases.words import is_korean, terms, words
 from ragvet.judges.combiner import Signals
@@ -58,6 +58,15 @@ def novelty(statements: Sequence[str], question: str, evidence: Evidence) -> flo
     """The share of all the statements' words that neither the evidence nor the question has."""
     said = {term for statement in statements for term in terms(statement) if not term[0].isdigit()}
     return len(said - evidence.counts.keys() - set(terms(question))) / max(len(said), 1)
+
+
+def new_phrase(statement: str, question: str, evidence: Evidence) -> int:
+    """The most words in a row that neither the evidence nor the question has."""
+    asked = set(terms(question))
+    runs = groupby(
+        term not in evidence.counts and term not in asked and not term[0].isdigit() for term in terms(statement)
+    )
+    return max((len(list(run)) for is_new, run in runs if is_new), default=0)
 
 
 def _share(wanted: set[tuple[str, str]], found: set[tuple[str, str]]) -> float:

@@ -5,6 +5,7 @@ from ragvet.judges.combiner import Signals
 from ragvet.judges.findings import Check, Claim, Grounding
 from ragvet.judges.local import speech
 from ragvet.judges.local.clauses import plain, split_clauses
+from ragvet.judges.local.comparison import new_phrase
 from ragvet.judges.local.evidence import Evidence
 from ragvet.judges.local.phrases import is_bare_verdict, is_plain_refusal
 from ragvet.judges.local.support import check_statements, is_fragment
@@ -49,6 +50,9 @@ def find_grounding(asked: GroundingQuestion, models: LocalModels) -> Grounding:
     # The subject of a follow-up is often named only in an earlier turn.
     asking = " ".join([*(turn.content for turn in asked.history if turn.role == "user"), asked.question])
     checks = check_statements(statements, asking, evidence, models, also=cited)
+    for claim, made in zip(claims, checks, strict=True):
+        for check in made:
+            check.signals["new_phrase"] = new_phrase(claim.text, asking, evidence)
 
     def without_extra_context(check: Check) -> Check:
         return check.model_copy(update={"passages": tuple(i for i in check.passages if i < len(asked.passages))})

@@ -19,7 +19,7 @@ from ragvet.models.local import LocalModels
 from ragvet.models.usage import Call, Usage
 
 # Raise this with any change to the signals, or stored findings will be taken for current ones.
-METHOD = 2
+METHOD = 3
 
 
 def find_relevancy(asked: RelevancyQuestion, models: LocalModels) -> Relevancy:
