@@ -225,8 +225,7 @@ def test_without_retrieval_data_nothing_passes_and_an_empty_answer_is_the_system
 
 def test_a_footnote_mark_copied_from_a_passage_is_no_citation():
     quoted = "The bridge opened in 1932.[12]"
-    case = {"question": "When did the bridge open?", "contexts": [quoted], "answer": quoted}
-    [row] = ragvet.evaluate([case]).cases.to_dicts()
+    row = judge(quoted, [quoted], "When did the bridge open?").row
     assert (row["faithfulness"], row["citation_precision"], row["citation_recall"]) == (1, None, None)
 
 

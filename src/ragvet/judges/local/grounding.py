@@ -51,8 +51,9 @@ def find_grounding(asked: GroundingQuestion, models: LocalModels) -> Grounding:
     asking = " ".join([*(turn.content for turn in asked.history if turn.role == "user"), asked.question])
     checks = check_statements(statements, asking, evidence, models, also=cited)
     for claim, made in zip(claims, checks, strict=True):
+        longest = new_phrase(claim.text, asking, evidence)
         for check in made:
-            check.signals["new_phrase"] = new_phrase(claim.text, asking, evidence)
+            check.signals["new_phrase"] = longest
 
     def without_extra_context(check: Check) -> Check:
         return check.model_copy(update={"passages": tuple(i for i in check.passages if i < len(asked.passages))})
